@@ -1,0 +1,1 @@
+"""Headset profiles and udev rules, installed as `eegauthd.profiles`."""

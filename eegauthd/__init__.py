@@ -1,0 +1,1 @@
+"""Says, continuously, who is wearing an EEG headset."""

@@ -1,0 +1,3 @@
+from eegauthd.cli.main import main
+
+main()

@@ -1,0 +1,28 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+ConfigFile = Annotated[
+    Path | None, Option("--config", help="A TOML config file, in place of the default one.")
+]
+SourceName = Annotated[
+    str | None, Option("--source", help="lsl:NAME, brainflow:PROFILE, file:PATH or sim:NAME.")
+]
+DeviceName = Annotated[
+    str | None, Option("--device", help="A headset profile; `eegauthd devices` lists them.")
+]
+ModelName = Annotated[str | None, Option("--model", help="A shipped model (muse, any) or a bundle's path.")]
+StreamName = Annotated[str | None, Option("--stream", help="Which headset, if there are several.")]
+Port = Annotated[str | None, Option("--port", help="The board's serial port or Bluetooth address.")]
+Sites = Annotated[
+    str | None, Option("--sites", help="Names for the channels in order, such as Fp1,Fp2,-,Cz.")
+]
+Channels = Annotated[str | None, Option("--channels", help="The channels to use, such as TP9,TP10.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def comma_list(text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(part.strip() for part in text.split(","))

@@ -1,0 +1,1 @@
+"""From raw samples to windows: channel mapping, causal filters, quality and the ring buffer."""

@@ -1,0 +1,1 @@
+"""From windows to embeddings: one module an architecture, and the bundle format."""

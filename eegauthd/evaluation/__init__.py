@@ -1,0 +1,1 @@
+"""The measurement protocols and their report."""

@@ -1,0 +1,1 @@
+"""The client that locks the screen and runs hooks."""

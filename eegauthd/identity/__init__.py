@@ -1,0 +1,1 @@
+"""From embeddings to decisions. Nothing here knows a socket, a thread or a clock."""

@@ -1,0 +1,1 @@
+"""The daemon: acquisition threads, the inference worker, the publisher and the control socket."""

@@ -1,0 +1,1 @@
+"""Adapters that yield samples: LSL, BrainFlow, recordings and simulated wearers."""

@@ -1,0 +1,1 @@
+"""Trained bundles, installed as `eegauthd.pretrained`."""

@@ -1,0 +1,1 @@
+"""systemd units, installed as `eegauthd.units`."""
