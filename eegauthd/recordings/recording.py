@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+BLOCK_VALUES = 1 << 17  # the most that a block holds, over all channels: 1 MiB
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
@@ -22,7 +24,18 @@ class Recording:
     samples: int
     blocks: Callable[[], Iterator[np.ndarray]]
     labelled: bool = True  # false if the file only numbers its channels
-    device: str | None = None  # a profile's name, if the file tells
+    device: str | None = None  # a profile's name or family, if the file tells
 
     def read(self) -> np.ndarray:
         return np.concatenate(list(self.blocks()))
+
+
+def spans(samples: int, channels: int) -> Iterator[slice]:
+    """Consecutive ranges of samples, each of which makes one block."""
+    step = max(1, BLOCK_VALUES // channels)
+    return (slice(start, min(start + step, samples)) for start in range(0, samples, step))
+
+
+def blocks_of(samples: np.ndarray) -> Callable[[], Iterator[np.ndarray]]:
+    """`Recording.blocks` for samples that are already in memory."""
+    return lambda: (np.array(samples[span], np.float64, order="C") for span in spans(*samples.shape))
