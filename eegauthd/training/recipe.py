@@ -1,0 +1,82 @@
+"""How to train one architecture: its shipped settings, under the user's file and overrides."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from eegauthd.encoders.base import Encoder, Options, Shape
+from eegauthd.encoders.registry import encoder_type
+from eegauthd.errors import UserError
+
+DEFAULT_ARCH = "brainprint"
+MAX_RECIPE_BYTES = 65536
+_RANGES = {"window": (0.25, 30.0), "stride": (0.01, 600.0), "max_rate": (50.0, 1e5), "epochs": (0, 1e6)}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    arch: str
+    options: Options
+    samples_per_person: int | None = None  # learn from only this many seconds of each person
+
+    def build(self, shape: Shape) -> Encoder:
+        return encoder_type(self.arch)(shape, self.options)  # type: ignore[call-arg]
+
+
+def load_recipe(
+    arch: str | None = None,
+    file: Path | None = None,
+    overrides: Sequence[str] = (),
+    epochs: int | None = None,
+    samples_per_person: int | None = None,
+) -> Recipe:
+    """Later settings win: the shipped recipe, `file`, each `key=value`, then `epochs`.
+
+    A file may name its architecture as `arch`. One that learns in closed form has no use for `epochs`.
+    """
+    given = _read(file) if file else {}
+    named = given.pop("arch", arch or DEFAULT_ARCH)
+    if arch not in (None, named):
+        raise UserError(f"{file} is a recipe for {named}, not for {arch}")
+    options_type = encoder_type(named).options_type
+    shipped = tomllib.loads(files("eegauthd.recipes").joinpath(f"{named}.toml").read_text(encoding="utf-8"))
+    shipped.pop("arch", None)
+    settings = shipped | given | dict(map(_parse_override, overrides))
+    keys = options_type.__struct_fields__
+    if epochs is not None and "epochs" in keys:
+        settings["epochs"] = epochs
+    if unknown := [key for key in settings if key not in keys]:
+        raise UserError(f"{named} has no setting {unknown[0]!r}; it has {', '.join(keys)}")
+    try:
+        options = msgspec.convert(settings, options_type)
+    except msgspec.ValidationError as error:
+        raise UserError(f"the recipe for {named}: {error}") from error
+    for key, (low, high) in _RANGES.items():
+        if not low <= getattr(options, key, low) <= high:
+            raise UserError(f"{key} must be from {low:g} to {high:g}, not {getattr(options, key):g}")
+    return Recipe(named, options, samples_per_person)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if not file.is_file() or file.stat().st_size > MAX_RECIPE_BYTES:
+        raise UserError(f"{file}: a recipe is a TOML file of at most {MAX_RECIPE_BYTES} bytes")
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file}: {error}") from error
+
+
+def _parse_override(text: str) -> tuple[str, Any]:
+    """The value is read as TOML; a bare word needs no quotes."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise UserError(f"--set takes key=value, not {text!r}")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except (ValueError, RecursionError):
+        return key.strip(), value.strip()

@@ -1,0 +1,86 @@
+"""Divides segments into training, validation and test parts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from eegauthd.dsp.signal_spec import SignalSpec
+from eegauthd.encoders.base import IDENTITY, Segment, TrainingSet
+from eegauthd.errors import UserError
+from eegauthd.training.corpus import Corpus
+
+TEST_SHARE = 0.2
+VALIDATION_SHARE = 0.1
+
+
+def training_set(corpus: Corpus, spec: SignalSpec, samples_per_person: int | None = None) -> TrainingSet:
+    """All of a corpus, to learn from."""
+    return for_training(corpus.segments(spec), spec, samples_per_person)
+
+
+def for_training(segments: list[Segment], spec: SignalSpec, samples_per_person: int | None) -> TrainingSet:
+    """The last tenth of each recording validates.
+
+    A limit keeps only each person's first `samples_per_person` seconds. Nothing validates then, as that
+    would be more of their signal to learn from.
+    """
+    if samples_per_person is not None:
+        if samples_per_person < spec.window:
+            raise UserError(f"{samples_per_person} s a person is less than one window of {spec.window:g} s")
+        limit = round(samples_per_person * spec.rate)
+        people = _grouped(segments, lambda segment: segment.labels[IDENTITY])
+        return TrainingSet([part for own in people for part in _cut(own, limit, spec)[0]])
+    return TrainingSet(*_hold_out(segments, VALIDATION_SHARE, spec))
+
+
+def time_split(segments: list[Segment], spec: SignalSpec) -> tuple[list[Segment], list[Segment]]:
+    """The start of each recording to learn from, and its last fifth to test on."""
+    return _hold_out(segments, TEST_SHARE, spec)
+
+
+def random_split(
+    segments: list[Segment], spec: SignalSpec, stride: float, seed: int
+) -> tuple[list[Segment], list[Segment]]:
+    """Overlapping windows in random order, a fifth of them to test on. Training sees the test's samples."""
+    step = max(1, round(min(stride, spec.window / 2) * spec.rate))
+    windows = [
+        replace(segment, signal=segment.signal[:, start : start + spec.samples])
+        for segment in segments
+        for start in range(0, segment.signal.shape[1] - spec.samples + 1, step)
+    ]
+    order = np.random.default_rng(seed).permutation(len(windows))
+    return _hold_out([windows[k] for k in order], TEST_SHARE, spec)
+
+
+def _hold_out(segments: list[Segment], share: float, spec: SignalSpec) -> tuple[list[Segment], list[Segment]]:
+    """Cut `share`, or at least one window, off the end of each recording that can spare it."""
+    kept, held = [], []
+    for parts in _grouped(segments, lambda segment: segment.recording):
+        length = sum(part.signal.shape[1] for part in parts)
+        before, after = _cut(parts, length - max(round(share * length), spec.samples), spec)
+        kept += before or parts
+        held += after if before else []
+    return kept, held
+
+
+def _cut(segments: list[Segment], at: int, spec: SignalSpec) -> tuple[list[Segment], list[Segment]]:
+    """What lies before and after `at` samples of the joined segments, less any piece under a window."""
+    before, after = [], []
+    for segment in segments:
+        cut = max(at, 0)
+        before.append(replace(segment, signal=segment.signal[:, :cut]))
+        after.append(replace(segment, signal=segment.signal[:, cut:]))
+        at -= segment.signal.shape[1]
+    return _usable(before, spec), _usable(after, spec)
+
+
+def _usable(segments: list[Segment], spec: SignalSpec) -> list[Segment]:
+    return [segment for segment in segments if segment.signal.shape[1] >= spec.samples]
+
+
+def _grouped(segments: list[Segment], key: Callable[[Segment], int]) -> list[list[Segment]]:
+    groups: dict[int, list[Segment]] = {}
+    for segment in segments:
+        groups.setdefault(key(segment), []).append(segment)
+    return list(groups.values())
