@@ -1,0 +1,83 @@
+"""Turns events as they arrive, late, twice or not at all, into what is true now. It knows no socket."""
+
+import time
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
+
+from eegauthd.events import LEASE_S, VERSION, Event
+
+
+class Moment(NamedTuple):
+    """A reading of both clocks: only the wall's runs during a suspend, and only the other never steps."""
+
+    wall: float
+    monotonic: float
+
+    @classmethod
+    def now(cls) -> Self:
+        return cls(time.time(), time.monotonic())
+
+    def until(self, end: "Moment") -> float:
+        return min(end.wall - self.wall, end.monotonic - self.monotonic)
+
+
+def lease_end(event: Event, arrival: Moment) -> Moment:
+    return Moment(event.time + event.valid_for, arrival.monotonic + event.valid_for)
+
+
+class Leases:
+    """The last event of each stream, and when it runs out."""
+
+    def __init__(self, stream: str | None, start: Moment) -> None:
+        self._stream = stream
+        self._last: dict[str, Event] = {}
+        self._ends = {stream or "": Moment(start.wall + LEASE_S, start.monotonic + LEASE_S)}
+
+    def accept(self, event: Event, now: Moment) -> Event | None:
+        """`event`, with `changed` as this subscriber sees it; or None if it is no news or out of date."""
+        last, end = self._last.get(event.stream), lease_end(event, now)
+        superseded = last is not None and last.run == event.run and last.seq >= event.seq
+        wanted = event.v == VERSION and self._stream in (None, event.stream)
+        if superseded or not wanted or now.until(end) <= 0:
+            return None
+        self._ends.pop("", None)
+        self._ends[event.stream] = end
+        return self._remember(event)
+
+    def expire(self, now: Moment) -> Event | None:
+        """A `no_signal` event for a stream whose lease has just run out, if there is one."""
+        stream = next((stream for stream, end in self._ends.items() if now.until(end) <= 0), None)
+        if stream is None:
+            return None
+        del self._ends[stream]
+        last = self._last.get(stream)
+        return self._remember(
+            Event(
+                v=VERSION,
+                run=last.run if last else "",
+                seq=last.seq if last else 0,
+                time=now.wall,
+                valid_for=0.0,
+                stream=stream,
+                live=last.live if last else False,
+                wearing=last.wearing if last else 0,
+                state="no_signal",
+                user=None,
+                via=None,
+                reason="lease_expired",
+                trust=0.0,
+                changed=True,
+                quality={},
+            )
+        )
+
+    def time_left(self, now: Moment) -> float:
+        """Seconds until the first lease runs out."""
+        return min(map(now.until, self._ends.values()), default=float("inf"))
+
+    def _remember(self, event: Event) -> Event:
+        last = self._last.get(event.stream)
+        changed = last is None or (last.state, last.user) != (event.state, event.user)
+        self._last[event.stream] = replace(event, changed=changed)
+        return self._last[event.stream]
