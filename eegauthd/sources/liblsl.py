@@ -1,0 +1,64 @@
+"""Loads liblsl, kept to this machine unless the config says otherwise, and finds its streams."""
+
+import threading
+import time
+from functools import cache
+from typing import Any, Literal
+
+from eegauthd.errors import UserError
+
+Scope = Literal["machine", "network"]
+
+# One bad value here would make liblsl drop the lot and multicast. A search asks each port of the range in
+# turn, MulticastMinRTT after it starts, and each outlet on the machine needs one port.
+_LOOPBACK = """
+[ports]
+IPv6 = disable
+PortRange = 96
+[multicast]
+ResolveScope = machine
+MachineAddresses = {127.0.0.1}
+ListenAddress = 127.0.0.1
+Interfaces = {127.0.0.1}
+[lab]
+KnownPeers = {127.0.0.1}
+[tuning]
+MulticastMinRTT = 0.05
+[log]
+level = -3
+"""
+_SEARCH_S = {"machine": 0.6, "network": 1.0}  # long enough for every outlet to answer
+
+_searching = threading.Lock()
+_latest: tuple[float, list[Any]] = (0.0, [])
+
+
+@cache
+def load_pylsl(scope: Scope) -> Any:
+    """The pylsl module. liblsl reads its settings once, so the first scope holds for the whole process."""
+    try:
+        import pylsl
+
+        if scope == "machine":
+            pylsl.set_config_content(_LOOPBACK)
+    except (ImportError, OSError, RuntimeError) as error:
+        raise UserError(
+            "liblsl 1.17.7 or later is needed for LSL: install it with `conda install -c conda-forge liblsl` "
+            "or from github.com/sccn/liblsl/releases, and set PYLSL_LIB to its path"
+        ) from error
+    return pylsl
+
+
+def find_streams(scope: Scope) -> list[Any]:
+    """The StreamInfo of every outlet. Threads that ask at the same time share one search."""
+    global _latest
+    asked = time.monotonic()
+    with _searching:
+        if _latest[0] < asked:
+            streams = load_pylsl(scope).resolve_streams(_SEARCH_S[scope])
+            _latest = (time.monotonic(), sorted(streams, key=describe))
+        return _latest[1]
+
+
+def describe(info: Any) -> str:
+    return f"{info.name()} ({info.type()}, {info.channel_count()} channels at {info.nominal_srate():g} Hz)"

@@ -1,0 +1,86 @@
+"""Samples from a Lab Streaming Layer outlet."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from eegauthd.config import Stream
+from eegauthd.dsp.montage import Montage
+from eegauthd.sources.base import SourceError
+from eegauthd.sources.gaps import TimestampGaps
+from eegauthd.sources.layout import layout
+from eegauthd.sources.liblsl import Scope, describe, find_streams, load_pylsl
+from eegauthd.sources.live import LiveSource
+from eegauthd.sources.lsl_metadata import is_eeg, is_signal, read_offer, read_scales
+from eegauthd.sources.profiles import Profiles
+
+_BUFFER_S = 30
+_CONNECT_S = 3.0
+_PULL_SAMPLES = 2048
+_MOST_LISTED = 8
+
+
+class LslSource(LiveSource):
+    def __init__(self, name: str, stream: Stream, profiles: Profiles, scope: Scope) -> None:
+        super().__init__(f"the LSL stream {name}")
+        self._name, self._stream, self._profiles, self._scope = name, stream, profiles, scope
+        self._inlet: Any = None
+
+    def _connect(self) -> Montage:
+        self._pylsl = load_pylsl(self._scope)
+        found = choose_outlet(self._name, find_streams(self._scope))
+        # With recovery on, liblsl would silently carry on with any look-alike of a closed outlet.
+        self._inlet = self._pylsl.StreamInlet(found, max_buflen=_BUFFER_S, recover=False, as_numpy=True)
+        with self._translating_errors():
+            info = self._inlet.info(_CONNECT_S)
+            offer = read_offer(info, self._profiles)
+            try:
+                montage, self._columns = layout(offer, self._stream, self._profiles)
+            except SourceError as error:
+                raise SourceError(error.reason, f"{self.title}: {error}") from error
+            self._scales = read_scales(info, self._stream.device or offer.device, self._profiles)
+            self._inlet.open_stream(_CONNECT_S)
+        self._gaps = TimestampGaps(montage.rate, len(self._columns))
+        return montage
+
+    def _pull(self, timeout: float, at_least: int) -> np.ndarray:
+        with self._translating_errors():
+            samples, stamps = self._inlet.pull_chunk(
+                timeout, _PULL_SAMPLES, min_samples=min(at_least, _PULL_SAMPLES)
+            )
+        return self._gaps.fill((samples * self._scales)[:, self._columns], stamps, time.monotonic())
+
+    def close(self) -> None:
+        self._inlet = None  # pylsl disconnects when the inlet is collected
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self._pylsl.util.LostError:
+            raise SourceError("disconnected", f"{self.title} has closed") from None
+        except RuntimeError as error:
+            raise SourceError("device_error", f"{self.title} does not answer: {error}") from None
+
+
+def choose_outlet(name: str, streams: list[Any]) -> Any:
+    """The one outlet called `name`. A headset's motion and pulse outlets may share the name of its EEG."""
+    named = [info for info in streams if info.name() == name and is_signal(info)]
+    candidates = [info for info in named if is_eeg(info)] or [info for info in named if not info.type()]
+    if len(candidates) > 1:
+        raise SourceError(
+            "ambiguous", f"{len(candidates)} LSL streams are called {name}: {list_outlets(candidates)}"
+        )
+    if not candidates:
+        raise SourceError(
+            "not_found", f"no LSL stream of EEG is called {name}; found {list_outlets(streams)}"
+        )
+    return candidates[0]
+
+
+def list_outlets(streams: list[Any]) -> str:
+    more = f" and {len(streams) - _MOST_LISTED} more" if len(streams) > _MOST_LISTED else ""
+    return ", ".join(map(describe, streams[:_MOST_LISTED])) + more or "none"

@@ -1,0 +1,56 @@
+"""Reads labels, units and the headset from an LSL stream's description."""
+
+from typing import Any
+
+import numpy as np
+
+from eegauthd.recordings import channels
+from eegauthd.sources.layout import UNUSED, Offer, numbered
+from eegauthd.sources.profiles import Profiles, find_profile
+
+_CF_STRING = 3
+_MAX_RATE = 20_000
+_EEG_TYPES = ("eeg", "exg")
+_POWERS_OF_TEN = {"0": "V", "-3": "mV", "-6": "uV", "-9": "nV"}  # MNE-LSL writes units this way
+
+
+def is_signal(info: Any) -> bool:
+    return info.channel_format() != _CF_STRING and 0 < info.nominal_srate() <= _MAX_RATE
+
+
+def is_eeg(info: Any) -> bool:
+    return is_signal(info) and info.type().lower() in _EEG_TYPES
+
+
+def read_offer(info: Any, profiles: Profiles) -> Offer:
+    labels, types = _each_channel(info, "label"), _each_channel(info, "type")
+    names = [label or number for label, number in zip(labels, numbered(len(labels)), strict=True)]
+    by_name = (profile.name for profile in profiles.values() if info.name() in profile.lsl_names)
+    return Offer(
+        labels=tuple(
+            name if kind.lower() in ("", *_EEG_TYPES) and channels.is_eeg(name) else UNUSED
+            for name, kind in zip(names, types, strict=True)
+        ),
+        rate=info.nominal_srate(),
+        labelled=channels.are_named([label for label in labels if channels.is_eeg(label)]),
+        device=info.desc().child("eegauthd").child_value("device") or next(by_name, None),
+    )
+
+
+def read_scales(info: Any, device: str | None, profiles: Profiles) -> np.ndarray:
+    """Microvolts for one unit of each channel: as the stream declares, or else as the profile does."""
+    profile = find_profile(profiles, device) if device else None
+    unit = profile.unit if profile else "uV"
+    default = channels.microvolts_per(unit) if isinstance(unit, str) else unit
+    declared = (_POWERS_OF_TEN.get(unit, unit) for unit in _each_channel(info, "unit"))
+    return np.array([channels.microvolts_per(unit) or default for unit in declared])
+
+
+def _each_channel(info: Any, field: str) -> list[str]:
+    """The field of each channel; empty where the description stops short."""
+    values = []
+    channel = info.desc().child("channels").child("channel")
+    for _ in range(info.channel_count()):
+        values.append(channel.child_value(field).strip())
+        channel = channel.next_sibling("channel")
+    return values

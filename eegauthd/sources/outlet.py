@@ -1,0 +1,47 @@
+"""Publishes samples as an LSL outlet that other hosts cannot reach unless that is asked for."""
+
+import os
+import socket
+import stat
+from contextlib import suppress
+from typing import Any
+
+from eegauthd.dsp.montage import Montage
+from eegauthd.errors import UserError
+from eegauthd.sources.liblsl import Scope, load_pylsl
+
+
+def open_outlet(name: str, montage: Montage, scope: Scope) -> Any:
+    """A pylsl outlet of float64 microvolts, with the montage in its description."""
+    pylsl = load_pylsl(scope)
+    info = pylsl.StreamInfo(name, "EEG", len(montage.sites), montage.rate, "double64", source_id="")
+    channels = info.desc().append_child("channels")
+    for site in montage.sites:
+        channel = channels.append_child("channel")
+        for field, value in (("label", site), ("unit", "microvolts"), ("type", "EEG")):
+            channel.append_child_value(field, value)
+    info.desc().append_child("eegauthd").append_child_value("device", montage.device)
+    if scope == "network":
+        return pylsl.StreamOutlet(info)
+    # liblsl listens on every interface whatever its settings say, so its sockets are confined afterwards.
+    try:
+        before = _sockets()
+        outlet = pylsl.StreamOutlet(info)
+        for descriptor in _sockets() - before:
+            with socket.socket(fileno=os.dup(descriptor)) as opened:
+                opened.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+    except (OSError, AttributeError) as error:
+        raise UserError(
+            f"the stream cannot be kept to this machine, which needs Linux 5.7 or later ({error}); "
+            "--network streams it for any host to read"
+        ) from error
+    return outlet
+
+
+def _sockets() -> set[int]:
+    found = set()
+    for descriptor in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208
+        with suppress(OSError):  # the listing's own descriptor has gone
+            if stat.S_ISSOCK(os.fstat(descriptor).st_mode):
+                found.add(descriptor)
+    return found
