@@ -3,25 +3,70 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from eegauthd.dsp.montage import site_key
+from eegauthd.errors import UserError
+
 _MICROVOLTS = {
     **dict.fromkeys(("nv", "nanovolt"), 1e-3),
-    **dict.fromkeys(("uv", "\N{GREEK SMALL LETTER MU}v", "microvolt", "microv"), 1.0),
+    **dict.fromkeys(("uv", "microv", "microvolt"), 1.0),
     **dict.fromkeys(("mv", "millivolt"), 1e3),
     **dict.fromkeys(("v", "volt"), 1e6),
 }
-_OTHER = re.compile(r"aux|annotation|status|marker|trigger|ecg|ekg|eog|emg|acc|counter", re.IGNORECASE)
-_NUMBERED = re.compile(r"(eeg|exg|raw)?[\s_-]*(ch|chan|channel)?[\s_#-]*\d*", re.IGNORECASE)
+_OTHER_STEMS = """
+    accel analog annotation aux battery counter digital event gyro headband impedance
+    interpolated label magnet marker package packet photic quality sample status stim timestamp trig unnamed
+"""
+_OTHER_WORDS = """
+    acc accx accy accz ax ay az gx gy gz x y z imu mag
+    alpha beta delta gamma theta attention concentration meditation mellow pow
+    bvp ecg eda ekg emg eog erg gsr heart heog heo hr ibi optics plet pleth ppg pulse resp respiration sao spo
+    temp temperature veog veo
+    class condition count cq date elements epoch eq frame hsi id idx index misc mrk other participant row run
+    seq sequence session sti subject sync target time trial ts ttl unused used valid validation
+"""
+_OTHER = re.compile(rf"\b({'|'.join(_OTHER_STEMS.split())})|\b({'|'.join(_OTHER_WORDS.split())})\b")
+_SITE = re.compile(r"(N|FP|AF|F|FT|FC|T|C|TP|CP|P|PO|O|I|A|M)(Z|\d\d?)")
+_NUMBERED = re.compile(r"(eeg|exg|raw)?[\s_.-]*(ch|chan|channel)?[\s_#.-]*\d*", re.IGNORECASE)
 
 
 def microvolts_per(unit: str) -> float | None:
     """How many microvolts one `unit` is, or None if it is not a voltage."""
-    return _MICROVOLTS.get(unit.strip().casefold().removesuffix("s"))
+    spelt = re.sub(r"[^\x00-\x7f]+", "u", unit.strip())  # the micro sign, in whichever encoding
+    return _MICROVOLTS.get(spelt.lower().removesuffix("s"))
 
 
-def is_eeg(label: str) -> bool:
-    return not _OTHER.search(label)
+def scales(units: Sequence[str]) -> np.ndarray:
+    """What takes each channel to microvolts. One that declares no voltage is taken to be in them."""
+    return np.array([microvolts_per(unit) or 1.0 for unit in units])
+
+
+def is_auxiliary(label: str) -> bool:
+    """Whether a label names another sensor, a counter, a marker or a derived value."""
+    return bool(_OTHER.search(re.sub("[^a-z]+", " ", label.lower())))
+
+
+def is_electrode(label: str) -> bool:
+    """Whether a label is a 10-10 site or a channel's number."""
+    return bool(_SITE.fullmatch(site_key(label)) or (label and _NUMBERED.fullmatch(label)))
 
 
 def are_named(labels: Sequence[str]) -> bool:
     """Whether the labels say more than `ch1`, `EEG 2` or `EXG Channel 3` do."""
     return not all(_NUMBERED.fullmatch(label) for label in labels)
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"ch{number}" for number in range(1, count + 1))
+
+
+def eeg_columns(labels: Sequence[str], units: Sequence[str] | None = None) -> list[int]:
+    """The channels that hold EEG."""
+    found = [index for index, label in enumerate(labels) if not is_auxiliary(label)]
+    if not found:
+        raise UserError(f"none of its channels is EEG: {', '.join(labels[:40])}")
+    if units:
+        found = [index for index in found if microvolts_per(units[index])] or found
+    # Beside a cap's electrodes, EXG inputs are external ones.
+    return [index for index in found if not labels[index].upper().startswith("EXG")] or found

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from eegauthd.errors import UserError
-from eegauthd.recordings.channels import are_named, is_eeg, microvolts_per
-from eegauthd.recordings.edf_header import Header, read_header
+from eegauthd.recordings.channels import are_named, eeg_columns, scales
+from eegauthd.recordings.edf_header import Header, lost_value, read_header
 from eegauthd.recordings.recording import Recording, spans
 
 
@@ -20,13 +19,17 @@ def read(path: Path) -> Recording:
     labels = tuple(header.signals[index].label for index in chosen)
     per_record = header.signals[chosen[0]].samples
     records = (path.stat().st_size - header.size) // header.record_size
+    samples = records * per_record
+    if header.device and records:  # the writer fills its last record up with lost samples
+        (last,) = _blocks(path, header, chosen, samples, first_record=records - 1)
+        samples -= int(np.isnan(last).all(axis=1)[::-1].argmin())
     return Recording(
         path=path,
         format="BDF" if header.width == 3 else "EDF",
         channels=labels,
-        rate=round(per_record / header.duration, 6),
-        samples=records * per_record,
-        blocks=partial(_blocks, path, header, chosen, records),
+        rate=round(per_record / header.duration, 3),
+        samples=samples,
+        blocks=partial(_blocks, path, header, chosen, samples),
         labelled=are_named(labels),
         device=header.device,
     )
@@ -34,27 +37,37 @@ def read(path: Path) -> Recording:
 
 def _eeg_signals(header: Header) -> list[int]:
     """The EEG signals that share the commonest rate."""
-    found = [index for index, signal in enumerate(header.signals) if is_eeg(signal.label)]
-    if not found:
-        raise UserError(f"none of its signals is EEG: {', '.join(s.label for s in header.signals)}")
-    counts = Counter(header.signals[index].samples for index in found)
+    signals = header.signals
+    if header.device:
+        return list(range(len(signals)))
+    found = eeg_columns([signal.label for signal in signals], [signal.unit for signal in signals])
+    counts = Counter(signals[index].samples for index in found)
     samples = max(counts, key=lambda samples: (counts[samples], samples))
-    return [index for index in found if header.signals[index].samples == samples]
+    return [index for index in found if signals[index].samples == samples]
 
 
-def _blocks(path: Path, header: Header, chosen: Sequence[int], records: int) -> Iterator[np.ndarray]:
+def _blocks(
+    path: Path, header: Header, chosen: Sequence[int], samples: int, first_record: int = 0
+) -> Iterator[np.ndarray]:
     signals = [header.signals[index] for index in chosen]
+    per_record = signals[0].samples
     starts = np.cumsum([0, *(signal.samples for signal in header.signals)])
-    places = np.arange(signals[0].samples)[:, None] + starts[list(chosen)]
-    scale = np.array([microvolts_per(signal.unit) or 1.0 for signal in signals])
+    places = np.arange(per_record)[:, None] + starts[list(chosen)]
+    scale = scales([signal.unit for signal in signals])
     gain = scale * [signal.gain for signal in signals]
     offset = scale * [signal.offset for signal in signals]
+    remaining = samples - first_record * per_record
     with path.open("rb") as file:
-        file.seek(header.size)
-        for span in spans(records, starts[-1]):
+        file.seek(header.size + first_record * header.record_size)
+        for span in spans(-(-remaining // per_record), starts[-1]):
             raw = file.read((span.stop - span.start) * header.record_size)
-            digital = _integers(raw, header.width).reshape(-1, starts[-1])
-            yield digital.take(places, axis=1).reshape(-1, len(signals)) * gain + offset
+            records = _integers(raw, header.width).reshape(-1, starts[-1])
+            digital = records.take(places, axis=1).reshape(-1, len(signals))[:remaining]
+            remaining -= len(digital)
+            block = digital * gain + offset
+            if header.device:
+                block[digital == lost_value(header.width)] = np.nan
+            yield block
 
 
 def _integers(raw: bytes, width: int) -> np.ndarray:

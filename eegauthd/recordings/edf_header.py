@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
+from urllib.parse import unquote
 
 from eegauthd.errors import UserError
 
@@ -34,6 +36,7 @@ SIGNAL_FIELDS = {
     "reserved": 32,
 }
 PART_SIZE = 256  # of the file's fields together, and of each signal's
+OWN_TAG = "eegauthd:"  # in the recording field of our own files, before the device
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Header:
     width: int  # bytes in a sample
     duration: float  # of a record, in seconds
     signals: tuple[Signal, ...]
-    device: str | None
+    device: str | None  # None unless RecordingWriter made the file
 
     @property
     def size(self) -> int:
@@ -61,15 +64,26 @@ class Header:
         return self.width * sum(signal.samples for signal in self.signals)
 
 
+def lost_value(width: int) -> int:
+    """What stands for a lost sample in our own files: the lowest integer, just below their digital range."""
+    return -(1 << 8 * width - 1)
+
+
+def pack_fields(widths: dict[str, int], items: Sequence[Mapping[str, object]]) -> bytes:
+    """The inverse of `_read_fields`. A field that an item lacks is blank."""
+    cells = (str(item.get(name, ""))[:width].ljust(width) for name, width in widths.items() for item in items)
+    return "".join(cells).encode("latin-1")
+
+
 def read_header(file: BinaryIO) -> Header:
     (fields,) = _read_fields(file, FILE_FIELDS, 1)
     count = int(_positive(fields, "signals"))
-    device = re.search(r"eegauthd:(\S+)", fields["recording"])
+    device = re.search(rf"{OWN_TAG}(\S+)", fields["recording"])
     return Header(
         width=2 if fields["version"] == "0" else 3,
         duration=_positive(fields, "duration"),
         signals=tuple(map(_signal, _read_fields(file, SIGNAL_FIELDS, count))),
-        device=device[1] if device else None,
+        device=unquote(device[1]) if device else None,
     )
 
 

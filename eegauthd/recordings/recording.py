@@ -1,7 +1,7 @@
 """A recording, whatever its file format."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -39,3 +39,11 @@ def spans(samples: int, channels: int) -> Iterator[slice]:
 def blocks_of(samples: np.ndarray) -> Callable[[], Iterator[np.ndarray]]:
     """`Recording.blocks` for samples that are already in memory."""
     return lambda: (np.array(samples[span], np.float64, order="C") for span in spans(*samples.shape))
+
+
+def keep_channels(recording: Recording, columns: Sequence[int]) -> Recording:
+    return replace(
+        recording,
+        channels=tuple(recording.channels[column] for column in columns),
+        blocks=lambda: (block.take(columns, axis=1) for block in recording.blocks()),
+    )

@@ -1,0 +1,86 @@
+"""The manifest's file: a row for each recording, as a spreadsheet saves it."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from eegauthd.errors import UserError
+from eegauthd.recordings.entry import Entry
+
+COLUMNS = ("path", "person", "session", "device", "task")
+MAX_BYTES = 16 << 20
+_SEPARATORS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    separator: str
+    names: list[str]
+    rows: list[tuple[int, list[str]]]  # below the header, each with its line number
+
+
+def read_entries(manifest: Path) -> list[Entry]:
+    sheet = _read_sheet(manifest)
+    return [_entry(manifest.parent, sheet.names, row, cells) for row, cells in sheet.rows]
+
+
+def add_row(manifest: Path, cells: dict[str, str]) -> None:
+    """Append in the file's own column order and separator, starting a manifest if there is none."""
+    text = io.StringIO()
+    if manifest.exists() and manifest.stat().st_size:
+        sheet = _read_sheet(manifest)
+        if not manifest.read_bytes().endswith((b"\n", b"\r")):
+            text.write("\n")
+    else:
+        sheet = _Sheet(",", list(COLUMNS), [])
+        text.write(",".join(COLUMNS) + "\n")
+    row = [_as_text(cells.get(name, "")) for name in sheet.names]
+    csv.writer(text, delimiter=sheet.separator, lineterminator="\n").writerow(row)
+    with manifest.open("a", encoding="utf-8") as file:
+        file.write(text.getvalue())
+
+
+def _read_sheet(manifest: Path) -> _Sheet:
+    if not manifest.is_file():
+        raise UserError("no such file")
+    if manifest.stat().st_size > MAX_BYTES:
+        raise UserError(f"a manifest may have up to {MAX_BYTES >> 20} MiB")
+    lines = manifest.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    for header, line in enumerate(lines[:100], 1):
+        for separator in _SEPARATORS:
+            names = [name.strip(' "').lower() for name in line.split(separator)]
+            if {"path", "person"} <= set(names):
+                if twice := [name for name in names if name and names.count(name) > 1]:
+                    raise UserError(f"it has two columns called {twice[0]}")
+                return _Sheet(separator, names, _rows(lines, header, separator, names))
+    raise UserError("a manifest is a UTF-8 CSV file whose header names the columns path and person")
+
+
+def _rows(lines: list[str], header: int, separator: str, names: list[str]) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        rows = [(header + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise UserError(f"row {header + reader.line_num} is not valid CSV: {error}") from None
+    return [
+        (row, cells)
+        for row, cells in rows
+        if any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != names
+    ]
+
+
+def _entry(folder: Path, names: list[str], row: int, cells: list[str]) -> Entry:
+    if any(cells[len(names) :]):
+        raise UserError(f"row {row} has more cells than the header; quote a cell that holds the separator")
+    given = {name: cell.removeprefix("'") for name, cell in zip(names, cells, strict=False) if name and cell}
+    for name in ("path", "person"):
+        if name not in given:
+            raise UserError(f"row {row} has no {name}")
+    listed, person, session, device, task = (given.pop(name, "") for name in COLUMNS)
+    return Entry(folder / listed.replace("\\", "/"), listed, person, session or "1", device, task, given, row)
+
+
+def _as_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell, and reading takes it off again."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "'", "#")) else cell
