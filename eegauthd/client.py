@@ -52,8 +52,7 @@ class _ClientBase:
         self._stream = stream
         self._daemon_uids = daemon_uids
 
-    def subscribe(self) -> Subscription:
-        """The sockets themselves, for a program with an event loop of its own."""
+    def _subscribe(self) -> Subscription:
         return Subscription(self._daemon, self._stream, self._daemon_uids)
 
     def _call(self, request: Request) -> Call:
@@ -71,10 +70,11 @@ class Client(_ClientBase):
 
     def events(self, timeout: float | None = None) -> Generator[Event, None, None]:
         """The present state of each stream, then every event, for `timeout` seconds or for ever."""
-        with closing(self.subscribe()) as subscription:
+        with closing(self._subscribe()) as subscription:
             for milliseconds in _waits(subscription, timeout):
                 _watching(zmq.Poller(), subscription.sockets).poll(milliseconds)
-                yield from subscription.take()
+                if event := subscription.take():
+                    yield event
 
     def changes(self, timeout: float | None = None) -> Generator[Event, None, None]:
         """The present state of each stream, then each event with another state or user."""
@@ -109,10 +109,10 @@ class AsyncClient(_ClientBase):
     async def events(self, timeout: float | None = None) -> AsyncGenerator[Event, None]:
         from zmq.asyncio import Poller
 
-        with closing(self.subscribe()) as subscription:
+        with closing(self._subscribe()) as subscription:
             for milliseconds in _waits(subscription, timeout):
                 await _watching(Poller(), subscription.sockets).poll(milliseconds)
-                for event in subscription.take():
+                if event := subscription.take():
                     yield event
 
     async def changes(self, timeout: float | None = None) -> AsyncGenerator[Event, None]:

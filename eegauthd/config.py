@@ -1,6 +1,8 @@
 """The daemon's and the guard's settings, read from TOML. An unknown key is an error."""
 
+import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +13,11 @@ from eegauthd.errors import UserError
 from eegauthd.events import State
 from eegauthd.paths import Paths
 
+MAX_CONFIG_BYTES = 1 << 20
+
+Text = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
+Seconds = Annotated[float, Meta(ge=0, le=3600)]
+
 
 class _Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
@@ -19,11 +26,11 @@ class _Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class Stream(_Section, frozen=True):
     """One headset."""
 
-    name: Annotated[str, Meta(pattern=r"^[\w.-]{1,64}\Z")] = "default"
-    source: str | None = None
-    device: str | None = None
-    model: str | None = None
-    port: str | None = None  # serial port or Bluetooth address, for BrainFlow
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}\Z")] = "default"
+    source: Text | None = None
+    device: Text | None = None
+    model: Text | None = None
+    port: Text | None = None  # serial port or Bluetooth address, for BrainFlow
     sites: tuple[str, ...] | None = None  # renames the channels in order; "-" leaves one out
     channels: tuple[str, ...] | None = None  # keeps these channels, by name
 
@@ -34,26 +41,35 @@ class Decision(_Section, frozen=True):
 
 
 class Events(_Section, frozen=True):
-    tcp: str | None = None  # a second endpoint, such as tcp://127.0.0.1:5599
-    secret_key: str | None = None  # the daemon's CURVE certificate
-    client_keys: str | None = None  # a folder of the clients' public certificates
-    group: str | None = None  # may subscribe, and vouch for their own names
+    tcp: Text | None = None  # a second endpoint, such as tcp://127.0.0.1:5599
+    secret_key: Text | None = None  # the daemon's CURVE certificate
+    client_keys: Text | None = None  # a folder of the clients' public certificates
+    group: Text | None = None  # may subscribe, and vouch for their own names
     labels: bool = False  # publish a model's auxiliary outputs
+
+    def __post_init__(self) -> None:
+        endpoint = re.fullmatch(r"tcp://\S+:([1-9][0-9]{0,4})", self.tcp or "")
+        if self.tcp is not None and not (endpoint and int(endpoint[1]) < 1 << 16):
+            raise ValueError("`tcp` must be like tcp://127.0.0.1:5599")
+        if (self.secret_key is None) != (self.client_keys is None):
+            raise ValueError("CURVE needs both `secret_key` and `client_keys`")
 
 
 class Hook(_Section, frozen=True):
     on: State | Literal["lost", "change"]
-    command: Annotated[tuple[str, ...], Meta(min_length=1)]
-    grace: Annotated[float, Meta(ge=0, le=3600)] = 0.0
+    command: Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]*\Z")], ...], Meta(min_length=1)]
+    grace: Seconds = 0.0
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 10.0
 
 
 class Guard(_Section, frozen=True):
-    stream: str | None = None
-    user: str | None = None
+    stream: Text | None = None
+    user: Text | None = None
     vouch_on_unlock: bool = True
+    vouch_within: Annotated[float, Meta(gt=0, le=60)] = 10.0  # seconds after an unlock
     lock: bool = True
-    hooks: tuple[Hook, ...] = ()
+    lock_grace: Seconds = 0.0
+    hooks: Annotated[tuple[Hook, ...], Meta(max_length=100)] = ()
 
 
 class Config(_Section, frozen=True):
@@ -64,6 +80,11 @@ class Config(_Section, frozen=True):
     events: Events = Events()
     guard: Guard = Guard()
 
+    def __post_init__(self) -> None:
+        for name, count in Counter(stream.name for stream in self.streams).items():
+            if count > 1:
+                raise ValueError(f"{count} streams are called {name}; give each its own `name`")
+
 
 def load_config(paths: Paths, file: Path | None = None) -> Config:
     """Read `file`, or else the default file if there is one."""
@@ -71,6 +92,14 @@ def load_config(paths: Paths, file: Path | None = None) -> Config:
         return Config()
     file = file or paths.config_file
     try:
-        return msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8-sig")), Config)
+        with file.open("rb") as stream:
+            content = stream.read(MAX_CONFIG_BYTES + 1)
+        if len(content) > MAX_CONFIG_BYTES:
+            raise UserError(f"{file} is larger than {MAX_CONFIG_BYTES >> 20} MiB, the limit for a config")
+        return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Config)
+    except RecursionError:
+        raise UserError(f"{file}: it is nested too deeply") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{file} is not UTF-8 text") from None
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise UserError(f"{file}: {error}") from error

@@ -2,8 +2,8 @@
 
 import socket
 from collections import deque
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -106,7 +106,7 @@ def _knock(path: str) -> None:
 
 
 class Subscription:
-    """A daemon's events, starting with its present state. `take` them, then poll `sockets` for `wait`."""
+    """A daemon's events, starting with its present state. Poll `sockets` for `wait` seconds, then `take`."""
 
     def __init__(
         self, daemon: Paths | Remote, stream: str | None, daemon_uids: Collection[int] | None
@@ -114,6 +114,7 @@ class Subscription:
         self._daemon_uids = daemon_uids
         self._leases = Leases(stream, Moment.now())
         self._arrived: deque[Event] = deque()
+        self._last_stream: str | None = None
         self._status: Call | None = None
         self._events = _subscribe(daemon, TOPIC.encode() if stream is None else topic(stream))
         if isinstance(daemon, Paths):
@@ -126,15 +127,19 @@ class Subscription:
 
     @property
     def wait(self) -> float:
-        return max(0.0, min(_LONGEST_WAIT_S, self._leases.time_left(Moment.now())))
+        left = 0.0 if self._arrived else Moment.now().until(self._leases.next_check)
+        return max(0.0, min(_LONGEST_WAIT_S, left))
 
-    def take(self) -> Iterator[Event]:
-        """What there is now. Each event is checked as it is handed out, however slow the caller is."""
+    def take(self) -> Event | None:
+        """The next event that is true at this moment, however long the caller has been away."""
+        # One stream's backlog must not hide that another's lease has ended.
+        if self._last_stream and (event := self._leases.expire(Moment.now(), but=self._last_stream)):
+            return event
         while self._arrived or self._read():
             if event := self._leases.accept(self._arrived.popleft(), Moment.now()):
-                yield event
-        while event := self._leases.expire(Moment.now()):
-            yield event
+                self._last_stream = event.stream
+                return event
+        return self._leases.expire(Moment.now())
 
     def close(self) -> None:
         for each in self.sockets:
@@ -142,8 +147,8 @@ class Subscription:
 
     def _read(self) -> bool:
         if self._status and self._status.socket.poll(0):
-            self._arrived.extend(status.event for status in self._status.reply().streams)
-            self._status.close()
+            with closing(self._status), suppress(UserError):  # the events will tell soon enough
+                self._arrived.extend(status.event for status in self._status.reply().streams)
             self._status = None
         while not self._arrived and self._events.poll(0):
             with suppress(msgspec.DecodeError):  # what cannot be read renews no lease

@@ -1,5 +1,6 @@
 """Turns events as they arrive, late, twice or not at all, into what is true now. It knows no socket."""
 
+import math
 import time
 from typing import NamedTuple, Self
 
@@ -18,8 +19,18 @@ class Moment(NamedTuple):
     def now(cls) -> Self:
         return cls(time.time(), time.monotonic())
 
+    def after(self, seconds: float) -> "Moment":
+        return Moment(self.wall + seconds, self.monotonic + seconds)
+
     def until(self, end: "Moment") -> float:
         return min(end.wall - self.wall, end.monotonic - self.monotonic)
+
+
+_NEVER = Moment(math.inf, math.inf)
+
+
+def _earliest(*moments: Moment) -> Moment:
+    return Moment(*map(min, zip(_NEVER, *moments, _NEVER, strict=True)))
 
 
 def lease_end(event: Event, arrival: Moment) -> Moment:
@@ -32,7 +43,8 @@ class Leases:
     def __init__(self, stream: str | None, start: Moment) -> None:
         self._stream = stream
         self._last: dict[str, Event] = {}
-        self._ends = {stream or "": Moment(start.wall + LEASE_S, start.monotonic + LEASE_S)}
+        self._ends = {stream or "": start.after(LEASE_S)}
+        self.next_check = start.after(LEASE_S)  # no lease ends before this
 
     def accept(self, event: Event, now: Moment) -> Event | None:
         """`event`, with `changed` as this subscriber sees it; or None if it is no news or out of date."""
@@ -43,12 +55,16 @@ class Leases:
             return None
         self._ends.pop("", None)
         self._ends[event.stream] = end
+        self.next_check = _earliest(self.next_check, end)
         return self._remember(event)
 
-    def expire(self, now: Moment) -> Event | None:
+    def expire(self, now: Moment, *, but: str | None = None) -> Event | None:
         """A `no_signal` event for a stream whose lease has just run out, if there is one."""
-        stream = next((stream for stream, end in self._ends.items() if now.until(end) <= 0), None)
+        if now.until(self.next_check) > 0:
+            return None
+        stream = next((name for name, end in self._ends.items() if name != but and now.until(end) <= 0), None)
         if stream is None:
+            self.next_check = _earliest(*self._ends.values())
             return None
         del self._ends[stream]
         last = self._last.get(stream)
@@ -71,10 +87,6 @@ class Leases:
                 quality={},
             )
         )
-
-    def time_left(self, now: Moment) -> float:
-        """Seconds until the first lease runs out."""
-        return min(map(now.until, self._ends.values()), default=float("inf"))
 
     def _remember(self, event: Event) -> Event:
         last = self._last.get(event.stream)

@@ -1,0 +1,107 @@
+"""`eegauthd users`"""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eegauthd.cli.options import AsJson
+from eegauthd.errors import UserError, printable
+
+if TYPE_CHECKING:
+    from eegauthd.identity.template import Template
+    from eegauthd.paths import Paths
+
+app = typer.Typer()
+users = typer.Typer(help="List and remove enrolled people.", no_args_is_help=True)
+app.add_typer(users, name="users")
+
+_SHORTEST_ID = 6
+
+
+@users.command("list")
+def list_users(as_json: AsJson = False) -> None:
+    """Show who is enrolled, with which model and on which headset."""
+    import json
+
+    from eegauthd.identity.shelf import SHORT_ID
+
+    templates = _templates(_paths())
+    if as_json:
+        print(json.dumps([_summary(template) for template in templates]))
+        return
+    rows = [("NAME", "ENROLMENTS", "SECONDS", "MODEL", "HEADSET")]
+    for each in templates:
+        seconds = sum(enrolment.seconds for enrolment in each.enrolments)
+        rows.append(
+            (each.name, str(len(each.enrolments)), f"{seconds:.0f}", each.model[:SHORT_ID], str(each.montage))
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (printable("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows)
+    print("\n".join(lines) if templates else "Nobody is enrolled.")
+
+
+@users.command()
+def remove(name: str) -> None:
+    """Delete every enrolment of a person. A running daemon drops them."""
+    from eegauthd.identity.store import TemplateStore
+
+    paths = _paths()
+    if not (count := TemplateStore(paths).remove(name)):
+        raise UserError(f"{name} is not enrolled")
+    _report_removal(paths, count, user=name)
+
+
+@users.command()
+def retire(model: Annotated[str, typer.Argument(help="A model's id, as `users list` shows it.")]) -> None:
+    """Delete everybody's enrolments with an old model, and its kept copy, to move on to a new one."""
+    from eegauthd.identity.shelf import drop_model
+    from eegauthd.identity.store import TemplateStore
+
+    paths = _paths()
+    ids = {template.model for template in _templates(paths) if template.model.startswith(model)}
+    if len(model) < _SHORTEST_ID or len(ids) != 1:
+        raise UserError(f"{model} is not the id of one model in `eegauthd users list`")
+    model_id = ids.pop()
+    count = TemplateStore(paths).remove_model(model_id)
+    drop_model(paths, model_id)
+    _report_removal(paths, count, model=model_id)
+
+
+def _paths() -> "Paths":
+    from eegauthd.paths import Paths
+
+    return Paths.from_environment()
+
+
+def _templates(paths: "Paths") -> list["Template"]:
+    from eegauthd.identity.store import TemplateStore
+
+    templates, problems = TemplateStore(paths).load()
+    if problems and not templates:
+        raise UserError(problems[0])
+    for problem in problems:
+        print(f"eegauthd: {printable(problem)}", file=sys.stderr)
+    return templates
+
+
+def _summary(template: "Template") -> dict[str, object]:
+    montage = template.montage
+    return {
+        "name": template.name,
+        "model": template.model,
+        "device": montage.device,
+        "sites": montage.sites,
+        "rate": montage.rate,
+        "enrolments": [{"created": each.created, "seconds": each.seconds} for each in template.enrolments],
+    }
+
+
+def _report_removal(paths: "Paths", count: int, **what: str) -> None:
+    import os
+    import time
+
+    from eegauthd.identity.audit import AuditLog
+
+    AuditLog(paths).record("remove", time.time(), uid=os.getuid(), enrolments=count, **what)
+    print(f"Removed {count} enrolment{'s' * (count != 1)}.")

@@ -1,0 +1,72 @@
+"""Hears from logind when this user's screen is locked or unlocked; see org.freedesktop.login1(5)."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+
+from jeepney import DBusAddress, DBusErrorResponse, HeaderFields, MatchRule, Message, Properties, message_bus
+from jeepney.io.asyncio import DBusRouter, Proxy, open_dbus_router
+from jeepney.io.common import RouterClosed
+from jeepney.wrappers import unwrap_msg
+
+LOGIND = "org.freedesktop.login1"
+SESSION = "org.freedesktop.login1.Session"
+_SESSIONS = "/org/freedesktop/login1/session"
+_PATIENCE_S = 5.0
+_PING_S = 30.0
+
+log = logging.getLogger(__name__)
+
+
+async def watch_screen(on_change: Callable[[bool], None]) -> None:
+    """Call `on_change(locked)` for each of this user's local sessions, for ever."""
+    complaint = None
+    while True:
+        try:
+            async with open_dbus_router("SYSTEM") as router:
+                complaint = None
+                await _listen(router, on_change)
+        except (OSError, EOFError, ValueError, RuntimeError, RouterClosed, DBusErrorResponse) as error:
+            if complaint != str(error):
+                log.warning("cannot hear logind, so an unlock will not vouch: %s", complaint := str(error))
+        await asyncio.sleep(_PATIENCE_S)
+
+
+async def _listen(router: DBusRouter, on_change: Callable[[bool], None]) -> None:
+    bus = Proxy(message_bus, router)
+    with router.filter(MatchRule(type="signal", path_namespace=_SESSIONS), bufsize=256) as signals:
+        await bus.AddMatch(MatchRule(type="signal", sender=LOGIND, path_namespace=_SESSIONS))
+        log.info("listening to logind")
+        while True:
+            try:
+                message = await asyncio.wait_for(signals.get(), _PING_S)
+            except TimeoutError:
+                await bus.GetId()  # raises if the bus has gone
+                continue
+            if (locked := _locked(message)) is not None and await _is_about_us(router, message):
+                on_change(locked)
+
+
+def _locked(message: Message) -> bool | None:
+    """Some screen lockers set `LockedHint`; others go through logind's `Lock` and `Unlock`."""
+    fields = message.header.fields
+    match fields[HeaderFields.interface], fields[HeaderFields.member], message.body:
+        case interface, ("Lock" | "Unlock") as member, _ if interface == SESSION:
+            return member == "Lock"
+        case _, "PropertiesChanged", (interface, {"LockedHint": ("b", hint)}, _) if interface == SESSION:
+            return bool(hint)
+    return None
+
+
+async def _is_about_us(router: DBusRouter, message: Message) -> bool:
+    """Anyone on the bus can send a signal straight to us, so its sender must be whoever answers as logind."""
+    fields = message.header.fields
+    question = Properties(DBusAddress(fields[HeaderFields.path], LOGIND, SESSION)).get_all()
+    try:
+        answer = await asyncio.wait_for(router.send_and_get_reply(question), _PATIENCE_S)
+        session = {name: value for name, (_, value) in unwrap_msg(answer)[0].items()}
+    except (DBusErrorResponse, TimeoutError):
+        return False
+    from_logind = answer.header.fields[HeaderFields.sender] == fields[HeaderFields.sender]
+    return bool(from_logind and session["User"][0] == os.getuid() and not session["Remote"])
