@@ -1,5 +1,6 @@
 """What every source of samples offers."""
 
+import time
 from abc import ABC, abstractmethod
 from typing import Self
 
@@ -46,3 +47,15 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def open_patiently(source: Source, seconds: float = 3.0) -> Montage:
+    """Open a source that may have been started only a moment ago."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return source.open()
+        except SourceError as error:
+            if error.reason != "not_found" or time.monotonic() > deadline:
+                raise
+        time.sleep(0.25)

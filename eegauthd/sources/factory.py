@@ -8,6 +8,7 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
 from eegauthd.sources.base import Source, SourceError
+from eegauthd.sources.board import BoardSource
 from eegauthd.sources.layout import Offer, layout
 from eegauthd.sources.lsl import LslSource
 from eegauthd.sources.paced import FileSource
@@ -24,6 +25,8 @@ def make_source(stream: Stream, config: Config, paths: Paths) -> Source:
     match kind.lower() if name else None:
         case "lsl":
             return LslSource(name, stream, profiles, config.lsl_scope)
+        case "brainflow":
+            return BoardSource(require_profile(profiles, name), stream, profiles)
         case "file":
             return FileSource(Path(name).expanduser(), stream, paths)
         case "sim":

@@ -6,6 +6,7 @@ import numpy as np
 
 from eegauthd.sources.profiles import Counter
 
+_MOST_LOST_PACKETS = 256
 _LONGEST_FILL_S = 5.0
 _LATE_S = 0.1
 _PATIENCE_S = 0.6  # longer than the pause between a dongle's bursts
@@ -32,10 +33,10 @@ class CounterGaps:
         if not len(samples):
             return samples
         counter, counts = self._counter, counts.astype(np.int64)
-        packets = np.diff(counts, prepend=counts[0] if self._last is None else self._last)
+        packets = np.diff(counts, prepend=counts[0] - counter.step if self._last is None else self._last)
         packets = packets % counter.modulus // counter.step
         self._last = counts[-1]
-        return with_gaps(samples, np.clip(packets - 1, 0, 256) * counter.samples)
+        return with_gaps(samples, np.clip(packets - 1, 0, _MOST_LOST_PACKETS) * counter.samples)
 
 
 class TimestampGaps:

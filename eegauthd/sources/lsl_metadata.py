@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from eegauthd.config import Stream
 from eegauthd.recordings import channels
-from eegauthd.sources.layout import UNUSED, Offer, numbered
+from eegauthd.sources.base import SourceError
+from eegauthd.sources.layout import UNUSED, Offer, layout, numbered
 from eegauthd.sources.profiles import Profiles, find_profile
 
 _CF_STRING = 3
@@ -20,6 +22,17 @@ def is_signal(info: Any) -> bool:
 
 def is_eeg(info: Any) -> bool:
     return is_signal(info) and info.type().lower() in _EEG_TYPES
+
+
+def could_be_headset(info: Any, profiles: Profiles) -> bool:
+    """Whether an outlet has the shape of raw EEG, which a spectrum that is typed EEG has not."""
+    if not is_eeg(info):
+        return False
+    try:
+        layout(read_offer(info, profiles), Stream(), profiles)
+    except SourceError:
+        return False
+    return True
 
 
 def read_offer(info: Any, profiles: Profiles) -> Offer:

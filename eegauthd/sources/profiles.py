@@ -36,6 +36,7 @@ class Board(_Table, frozen=True):
     id: int
     link: Literal["serial", "bluetooth", "none"]
     usb: str | None = None  # the dongle's vendor:product
+    greeting: str | None = None  # text in its answer to a reset, where boards share a dongle
     counter: Counter | None = None
 
 

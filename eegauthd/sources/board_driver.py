@@ -1,0 +1,94 @@
+"""Runs one BrainFlow board, as a child process of `BoardSource`.
+
+BrainFlow holds one lock over all its boards, and keeps it for seconds while it looks for one that is off.
+In a process of its own, neither that nor a crash in the driver can disturb another headset.
+
+The parent sends a `Start` and gets a `Started`. Then each `Pull` is answered with float64 rows of the
+packet counter and the EEG channels. The board is released when the parent hangs up or dies.
+"""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+from importlib.resources import files
+from multiprocessing.connection import Connection
+from typing import Any
+
+import msgspec
+
+_BUFFER_S = 30
+_SHORTEST_POLL_S, _LONGEST_POLL_S = 0.003, 0.05
+
+
+class Start(msgspec.Struct):
+    board: int
+    serial_port: str = ""
+    mac_address: str = ""
+
+
+class Started(msgspec.Struct):
+    error: str = ""  # BrainFlow's name for its exit code
+    rate: int = 0
+    channels: int = 0
+
+
+class Pull(msgspec.Struct):
+    timeout: float
+    at_least: int
+
+
+NO_LIBRARY = "NO_LIBRARY"
+
+
+def load_brainflow() -> Any:
+    """BrainFlow's `board_shim`, with its library loaded and silent."""
+    from brainflow import board_shim
+
+    # It asks for its module's resources, which Python 3.11 gives only for a package.
+    board_shim.files = lambda _: files("brainflow")
+    board_shim.BoardShim.disable_board_logger()
+    return board_shim
+
+
+def _serve(parent: Connection) -> None:
+    while True:
+        start = msgspec.json.decode(parent.recv_bytes(), type=Start)
+        try:
+            brainflow = load_brainflow()
+        except (ImportError, OSError):
+            parent.send_bytes(msgspec.json.encode(Started(NO_LIBRARY)))
+            continue
+        parameters = brainflow.BrainFlowInputParams()
+        parameters.serial_port, parameters.mac_address = start.serial_port, start.mac_address
+        try:
+            _stream(parent, brainflow.BoardShim(start.board, parameters))
+        except brainflow.BrainFlowError as error:
+            parent.send_bytes(
+                msgspec.json.encode(Started(brainflow.BrainFlowExitCodes(error.exit_code).name))
+            )
+
+
+def _stream(parent: Connection, board: Any) -> None:
+    rate = board.get_sampling_rate(board.board_id)
+    rows = [board.get_package_num_channel(board.board_id), *board.get_eeg_channels(board.board_id)]
+    board.prepare_session()
+    try:
+        board.start_stream(_BUFFER_S * rate)
+        parent.send_bytes(msgspec.json.encode(Started(rate=rate, channels=len(rows) - 1)))
+        while True:
+            pull = msgspec.json.decode(parent.recv_bytes(), type=Pull)
+            deadline = time.monotonic() + pull.timeout
+            # There is no blocking read, so sleep for about as long as the missing samples will take.
+            while (short := pull.at_least - board.get_board_data_count()) > 0 and time.monotonic() < deadline:
+                pause = min(short / rate, deadline - time.monotonic(), _LONGEST_POLL_S)
+                time.sleep(max(pause, _SHORTEST_POLL_S))
+            parent.send_bytes(board.get_board_data()[rows].T.tobytes())
+    finally:
+        board.release_session()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with suppress(EOFError, ConnectionError):
+        _serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,32 @@
+"""Saves a source to a file."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from eegauthd.dsp.montage import Montage
+from eegauthd.errors import UserError
+from eegauthd.recordings.writer import RecordingWriter
+from eegauthd.sources.base import Source, SourceError
+
+_STEP_S = 0.25  # with the writer's own buffer, this bounds what a kill loses
+
+
+def record(
+    source: Source, montage: Montage, path: Path, seconds: float | None, stopped: Callable[[], bool]
+) -> Iterator[float]:
+    """Write an open source to a new file until `seconds`, its end or `stopped()`. Yields the seconds saved."""
+    wanted = math.inf if seconds is None else max(1, round(seconds * montage.rate))
+    saved = 0
+    with RecordingWriter(path, montage) as writer, suppress(EOFError):
+        while saved < wanted and not stopped():
+            try:
+                samples = source.read(_STEP_S, round(min(_STEP_S * montage.rate, wanted - saved)))
+            except SourceError as error:
+                kept = f"; {path} keeps the first {saved / montage.rate:.1f} s" if saved else ""
+                raise UserError(f"{error}{kept}") from error
+            samples = samples[: int(min(len(samples), wanted - saved))]
+            writer.write(samples)
+            saved += len(samples)
+            yield saved / montage.rate
