@@ -18,7 +18,7 @@ __all__ = ["Entry", "append_row", "load_manifest"]
 
 
 def load_manifest(path: Path, *, min_people: int = 1) -> list[Entry]:
-    """The entries, in order. All their files open, and have the same rate and sites, maybe in another order."""
+    """The entries, in order. Their files all open, and have one rate and the same sites in any order."""
     with blaming(path):
         entries = find_dataset(path) if path.is_dir() else read_entries(path)
         _check_people(entries, min_people)

@@ -32,8 +32,8 @@ _FIRST_REACH = {2: 2048, 3: 200_000}  # microvolts each way, for steps of 0.06 a
 class RecordingWriter:
     """A new file, readable by its owner alone. One that never gets a sample is removed again.
 
-    Sixteen bits cannot hold a Cyton's whole range in fine steps. So each channel's range starts narrow, around
-    its first samples, and the file is rewritten with a wider one if the signal leaves it. Nothing is clipped.
+    Sixteen bits cannot hold a Cyton's whole range in fine steps. So each channel's range starts narrow,
+    around its first samples, and the file is rewritten with a wider one if the signal leaves it.
     """
 
     def __init__(self, path: Path, montage: Montage) -> None:
@@ -146,6 +146,6 @@ class RecordingWriter:
 
 
 def _record_shape(rate: float) -> tuple[int, str]:
-    """The samples in a record, and its duration as the header's eight characters: the pair nearest to `rate`."""
+    """The samples in a record and its duration in eight characters: the pair that best gives `rate`."""
     shapes = [(count, f"{count / rate:.6f}") for count in range(max(1, int(rate * RECORD_SECONDS)), 0, -1)]
     return min(shapes, key=lambda shape: round(abs(shape[0] / float(shape[1]) - rate), 9))

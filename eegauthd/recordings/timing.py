@@ -1,0 +1,76 @@
+"""What a file's timestamps say about its rate, and its packet counter about lost samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_USUAL_RATES = (
+    *(100, 125, 128, 160, 200, 220, 250, 256, 300, 400, 500, 512, 600),
+    *(1000, 1024, 1200, 1600, 2000, 2048, 4000, 4096, 5000, 8000, 16000),
+)
+_PAUSE = 1.5  # seconds; longer than any burst of a dongle or a phone
+_LONGEST_LAG = 30_000  # samples
+
+
+def measure_rate(seconds: np.ndarray) -> float | None:
+    """Samples a second, despite jitter, bursts, pauses and steps of the clock. None if time stands still."""
+    steps = np.diff(seconds[np.isfinite(seconds)])
+    if not len(steps):
+        return None
+    usual = np.median(steps)
+    steps = steps[np.abs(steps) <= _PAUSE + 10 * abs(usual)]
+    if usual > 0 and np.mean(steps < 0.45 * usual) < 0.001:
+        # Each sample has a stamp of its own and none catches up, so a long step is a gap and not jitter.
+        single = steps[(steps > 0) & (steps < 1.7 * usual)]
+        if np.mean(np.abs(single / usual - 1) < 0.1) > 0.9:
+            return float(1 / single.mean())
+    elapsed = np.concatenate([[0], np.cumsum(steps)])
+    lag = max(1, min(len(elapsed) // 2, _LONGEST_LAG))
+    span = np.median(elapsed[lag:] - elapsed[:-lag]) if len(steps) else 0
+    return float(lag / span) if span > 0 else None
+
+
+def nominal_rate(measured: float, device_rates: Sequence[int] = ()) -> float:
+    """The rate that the device was set to, which its clock misses a little and lost packets by more.
+
+    `device_rates` are the only ones that the device is known to have, the usual one first.
+    """
+    for rates, tolerance in ((device_rates, 0.03), (device_rates[:1], 0.3), (_USUAL_RATES, 0.02)):
+        nearest = min(rates, key=lambda rate: abs(measured / rate - 1), default=None)
+        if nearest and abs(measured / nearest - 1) <= tolerance:
+            return float(nearest)
+    return float(f"{measured:.4g}")
+
+
+@dataclass(frozen=True)
+class PacketCounter:
+    step: int = 1
+    samples: int = 1  # in a packet, all with the same count
+    modulus: int | None = None  # None where it depends on the firmware
+
+    def lost_before(self, counts: np.ndarray) -> np.ndarray:
+        """How many samples are certainly missing before each row.
+
+        A jump from or to zero may be a restart, and a long one a step back, so neither counts. Nor does any,
+        if the column does not behave as this counter should.
+        """
+        jumps = np.nan_to_num(np.diff(counts, prepend=counts[:1]))
+        if self.modulus:
+            jumps = (jumps + self.modulus // 2) % self.modulus - self.modulus // 2
+        moves = jumps[jumps != 0]
+        if np.sum(moves == self.step) <= len(moves) / 3 or round(len(jumps) / len(moves)) != self.samples:
+            return np.zeros(len(counts), int)
+        restart = (counts == 0) | (np.roll(counts, 1) == 0) & (self.modulus is None)
+        stray = (np.roll(jumps, -1) < 0) | (np.roll(jumps, 1) < 0)  # one wrong count, there and back
+        certain = (jumps > self.step) & (jumps < 128) & (jumps % self.step == 0) & ~restart & ~stray
+        return np.where(certain, (jumps // self.step - 1) * self.samples, 0).astype(int)
+
+
+def with_gaps(samples: np.ndarray, lost_before: np.ndarray) -> np.ndarray:
+    """`samples` with a row of NaN for each lost one."""
+    if not lost_before.any():
+        return samples
+    filled = np.full((len(samples) + lost_before.sum(), samples.shape[1]), np.nan)
+    filled[np.arange(len(samples)) + np.cumsum(lost_before)] = samples
+    return filled

@@ -1,0 +1,93 @@
+"""Reads the EEG stream of an XDF file, as LabRecorder saves it."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyxdf
+
+from eegauthd.errors import UserError
+from eegauthd.recordings.channels import are_named, eeg_columns, is_auxiliary, numbered, scales
+from eegauthd.recordings.recording import Recording, blocks_of
+from eegauthd.recordings.timing import measure_rate, nominal_rate
+
+RATE_TOLERANCE = 0.15
+_CHECKED_SECONDS = 5  # a shorter stream's timestamps say too little
+
+logging.getLogger("pyxdf").setLevel(logging.CRITICAL)  # it logs a traceback for a file that is cut short
+
+
+def read(path: Path) -> Recording:
+    stream = _eeg_stream(_load(path))
+    rate = _rate(stream)
+    if not _keeps_rate(stream):
+        measured = measure_rate(stream["time_stamps"])
+        raise UserError(f"its stream declares {rate:g} Hz, but its samples came at {measured:.0f} Hz")
+    count = stream["time_series"].shape[1]
+    described = _children(stream["info"], "desc", "channels", "channel")
+    if len(described) != count:
+        described = [{}] * count
+    labels = [
+        _text(channel, "label") or number for channel, number in zip(described, numbered(count), strict=True)
+    ]
+    units = [_text(channel, "unit") for channel in described]
+    columns = [c for c in eeg_columns(labels, units) if not is_auxiliary(_text(described[c], "type"))]
+    if not columns:
+        raise UserError(f"none of its channels has the type EEG: {', '.join(labels)}")
+    channels = tuple(labels[column] for column in columns)
+    scale = scales(units)[columns]
+    blocks = blocks_of(stream["time_series"])
+    return Recording(
+        path=path,
+        format="XDF",
+        channels=channels,
+        rate=rate,
+        samples=len(stream["time_series"]),
+        blocks=lambda: (block.take(columns, axis=1) * scale for block in blocks()),
+        labelled=are_named(channels),
+    )
+
+
+def _load(path: Path) -> list[dict[str, Any]]:
+    try:
+        streams, _ = pyxdf.load_xdf(path, synchronize_clocks=False, dejitter_timestamps=False)
+    except Exception as error:  # pyxdf passes on whatever its parsers raise
+        raise UserError(f"the XDF file is damaged: {error or type(error).__name__}") from None
+    return streams
+
+
+def _eeg_stream(streams: list[dict[str, Any]]) -> dict[str, Any]:
+    sampled = [s for s in streams if isinstance(s["time_series"], np.ndarray) and len(s["time_stamps"])]
+    found = [s for s in sampled if _text(s["info"], "type").lower() in ("eeg", "exg")]
+    if len(found) > 1:  # the OpenBCI GUI's spectra also claim to be EEG at the board's rate
+        found = [stream for stream in found if _keeps_rate(stream)] or found
+    if len(found) != 1:
+        listed = ", ".join(f"{_text(s['info'], 'name')} ({_text(s['info'], 'type')})" for s in sampled)
+        raise UserError(f"it must have one EEG stream with samples, but has {listed or 'no samples'}")
+    return found[0]
+
+
+def _rate(stream: dict[str, Any]) -> float:
+    declared = float(_text(stream["info"], "nominal_srate"))
+    return declared or nominal_rate(measure_rate(stream["time_stamps"]) or 0.0)
+
+
+def _keeps_rate(stream: dict[str, Any]) -> bool:
+    stamps, rate = stream["time_stamps"], _rate(stream)
+    measured = measure_rate(stamps) or rate
+    return len(stamps) < _CHECKED_SECONDS * measured or abs(measured - rate) <= RATE_TOLERANCE * rate
+
+
+def _children(element: dict[str, Any], *names: str) -> list[Any]:
+    """The elements at a path in pyxdf's form of the header, where each name holds a list."""
+    elements = [element]
+    for name in names:
+        elements = [
+            child for parent in elements if isinstance(parent, dict) for child in parent.get(name, [])
+        ]
+    return elements
+
+
+def _text(element: dict[str, Any], name: str) -> str:
+    return next((child.strip() for child in _children(element, name) if isinstance(child, str)), "")
