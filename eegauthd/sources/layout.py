@@ -27,10 +27,6 @@ class Offer:
     device: str | None = None  # a profile or family that it claims to come from
 
 
-def numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"Ch{number + 1}" for number in range(count))
-
-
 def recording_layout(
     recording: Recording, stream: Stream, paths: Paths, device: str | None = None
 ) -> tuple[Montage, list[int]]:

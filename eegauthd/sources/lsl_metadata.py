@@ -7,7 +7,7 @@ import numpy as np
 from eegauthd.config import Stream
 from eegauthd.recordings import channels
 from eegauthd.sources.base import SourceError
-from eegauthd.sources.layout import UNUSED, Offer, layout, numbered
+from eegauthd.sources.layout import UNUSED, Offer, layout
 from eegauthd.sources.profiles import Profiles, find_profile
 
 _CF_STRING = 3
@@ -37,15 +37,15 @@ def could_be_headset(info: Any, profiles: Profiles) -> bool:
 
 def read_offer(info: Any, profiles: Profiles) -> Offer:
     labels, types = _each_channel(info, "label"), _each_channel(info, "type")
-    names = [label or number for label, number in zip(labels, numbered(len(labels)), strict=True)]
+    names = [label or number for label, number in zip(labels, channels.numbered(len(labels)), strict=True)]
     by_name = (profile.name for profile in profiles.values() if info.name() in profile.lsl_names)
     return Offer(
         labels=tuple(
-            name if kind.lower() in ("", *_EEG_TYPES) and channels.is_eeg(name) else UNUSED
+            name if kind.lower() in ("", *_EEG_TYPES) and not channels.is_auxiliary(name) else UNUSED
             for name, kind in zip(names, types, strict=True)
         ),
         rate=info.nominal_srate(),
-        labelled=channels.are_named([label for label in labels if channels.is_eeg(label)]),
+        labelled=channels.are_named([label for label in labels if not channels.is_auxiliary(label)]),
         device=info.desc().child("eegauthd").child_value("device") or next(by_name, None),
     )
 

@@ -16,7 +16,7 @@ _STEP_S = 0.25  # with the writer's own buffer, this bounds what a kill loses
 def record(
     source: Source, montage: Montage, path: Path, seconds: float | None, stopped: Callable[[], bool]
 ) -> Iterator[float]:
-    """Write an open source to a new file until `seconds`, its end or `stopped()`. Yields the seconds saved."""
+    """Write an open source to a new file until `seconds`, its end or `stopped()`. Yields seconds saved."""
     wanted = math.inf if seconds is None else max(1, round(seconds * montage.rate))
     saved = 0
     with RecordingWriter(path, montage) as writer, suppress(EOFError):
