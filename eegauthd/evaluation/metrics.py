@@ -28,7 +28,8 @@ class Roc:
         return float(np.trapezoid(np.r_[1, 1 - self.fnmr], -np.r_[1, self.fmr]))
 
     def fnmr_at(self, fmr: float) -> float:
-        return float(self.fnmr[self.fmr <= fmr].min())
+        allowed = self.fnmr[self.fmr <= fmr]
+        return float(allowed.min()) if len(allowed) else np.nan
 
 
 class Ranking:

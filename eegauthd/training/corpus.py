@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from eegauthd.config import Stream
-from eegauthd.dsp.filters import Conditioner
+from eegauthd.dsp.filters import Conditioner, present
 from eegauthd.dsp.montage import Montage, columns_of
 from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.encoders.base import IDENTITY, Segment, Shape
@@ -19,6 +19,20 @@ from eegauthd.recordings.manifest import Entry, load_manifest
 from eegauthd.sources.layout import recording_layout
 
 LONGEST_BRIDGE_S = 0.1  # a longer run of lost samples ends a segment
+
+
+@dataclass(frozen=True)
+class Excerpt(Segment):
+    """A segment that knows how many seconds into its recording it starts."""
+
+    start: float
+
+    def part(self, first: int, end: int | None, rate: float) -> Self:
+        return replace(self, signal=self.signal[:, first:end], start=self.start + first / rate)
+
+    def windows(self, spec: SignalSpec, step: int) -> list[Self]:
+        firsts = range(0, self.signal.shape[1] - spec.samples + 1, step)
+        return [self.part(first, first + spec.samples, spec.rate) for first in firsts]
 
 
 @dataclass(frozen=True)
@@ -63,25 +77,26 @@ class Corpus:
         heads = {column: tuple(sorted(seen)) for column, seen in values.items() if len(seen) > 1}
         return Shape(len(self.montage.sites), self.montage.rate, heads | {IDENTITY: tuple(self.people)})
 
-    def segments(self, spec: SignalSpec) -> list[Segment]:
+    def segments(self, spec: SignalSpec) -> list[Excerpt]:
         """Each unbroken stretch of one window or more, filtered as the daemon would, in recorded order."""
         heads, rate, segments = self.shape().heads, self.montage.rate, []
         for index, entry in enumerate(self.entries):
             given = entry.labels | {IDENTITY: entry.person}
             labels = {head: names.index(given[head]) for head, names in heads.items() if head in given}
-            for stretch in _unbroken(self.samples(entry), round(LONGEST_BRIDGE_S * rate)):
-                signal = Conditioner(rate, stretch.shape[1], spec).process(stretch)
+            samples = self.samples(entry)
+            for first, end in _unbroken(samples, round(LONGEST_BRIDGE_S * rate)):
+                signal = Conditioner(rate, samples.shape[1], spec).process(samples[first:end])
                 if signal.shape[1] >= spec.samples:
-                    segments.append(Segment(signal, labels, entry.session, index))
+                    segments.append(Excerpt(signal, labels, entry.session, index, first / rate))
         if missing := set(range(len(heads[IDENTITY]))) - {s.labels[IDENTITY] for s in segments}:
             raise UserError(f"{heads[IDENTITY][min(missing)]} has no {spec.window:g} s of unbroken signal")
         return segments
 
 
-def _unbroken(samples: np.ndarray, longest_gap: int) -> list[np.ndarray]:
-    present = np.flatnonzero(np.isfinite(samples).all(axis=1))
-    runs = np.split(present, np.flatnonzero(np.diff(present) > longest_gap + 1) + 1)
-    return [samples[run[0] : run[-1] + 1] for run in runs if len(run)]
+def _unbroken(samples: np.ndarray, longest_gap: int) -> list[tuple[int, int]]:
+    rows = np.flatnonzero(present(samples).any(axis=1))
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > longest_gap + 1) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
 
 
 def load_corpus(

@@ -1,0 +1,84 @@
+"""`eegauthd evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from typer import Argument, Option
+
+from eegauthd.cli import learning
+from eegauthd.cli.learning import check_outputs, notify, refuse_options, with_window
+from eegauthd.cli.options import AsJson, Channels, ModelName, comma_list
+from eegauthd.errors import UserError
+
+app = typer.Typer()
+
+
+class Protocol(StrEnum):
+    OPEN_SET = "open-set"
+    CLOSED_SET = "closed-set"
+    CROSS_DAY = "cross-day"
+    CONTINUOUS = "continuous"
+    TAKEOVER = "takeover"
+
+
+class Split(StrEnum):
+    TIME = "time"
+    RANDOM = "random"
+
+
+@app.command()
+def evaluate(
+    manifest: Annotated[Path, Argument(help="A manifest, or a published data set's folder.")],
+    arch: learning.Arch = None,
+    model: ModelName = None,
+    protocol: Annotated[Protocol, Option(help="What to measure.")] = Protocol.OPEN_SET,
+    recipe: learning.RecipeFile = None,
+    overrides: learning.Overrides = None,
+    window: learning.Window = None,
+    epochs: learning.Epochs = None,
+    seed: learning.Seed = 0,
+    channels: Channels = None,
+    task: learning.Tasks = None,
+    split: Annotated[Split | None, Option(help="For closed-set; time by default. random leaks.")] = None,
+    samples_per_person: learning.SamplesPerPerson = None,
+    enrol_days: Annotated[
+        int | None, Option(min=1, help="Enrol on this many sessions; 1 by default.")
+    ] = None,
+    scores: Annotated[Path | None, Option(help="Write every trial's score to this CSV file.")] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
+    as_json: AsJson = False,
+    compute: learning.Compute = "auto",
+) -> None:
+    """Measure an architecture, or a trained model, on recordings of several people."""
+    if model is not None:
+        training = {"--arch": arch, "--recipe": recipe, "--set": overrides or None, "--window": window}
+        training |= {"--epochs": epochs, "--samples-per-person": samples_per_person}
+        refuse_options(training, "with --model nothing is trained")
+    if protocol != Protocol.CLOSED_SET:
+        refuse_options({"--split": split}, "it is for --protocol closed-set")
+    if protocol not in (Protocol.OPEN_SET, Protocol.CONTINUOUS):
+        refuse_options({"--enrol-days": enrol_days}, "it is for --protocol open-set or continuous")
+    if protocol in (Protocol.CONTINUOUS, Protocol.TAKEOVER):
+        refuse_options({"--scores": scores}, f"{protocol} yields decisions, not scores")
+    if arch == "any":
+        raise UserError("train `any` on other data sets, then test it with --model")
+    check_outputs([scores, report], [manifest, recipe])
+
+    from eegauthd.evaluation.bench import Bench
+    from eegauthd.evaluation.summary import as_text
+    from eegauthd.training.corpus import load_corpus
+    from eegauthd.training.loop import Loop
+    from eegauthd.training.recipe import load_recipe
+
+    corpus = load_corpus(manifest, channels=comma_list(channels), tasks=comma_list(task))
+    check_outputs([scores, report], [entry.path for entry in corpus.entries])
+    subject = load_recipe(arch, recipe, with_window(overrides, window), epochs, samples_per_person)
+    bench = Bench(corpus=corpus, subject=subject, loop=Loop(seed, compute), notify=notify)
+    outcome = bench.run(protocol, shuffle=split == Split.RANDOM, enrol_days=enrol_days or 1)
+    summary = bench.summary(protocol.value, outcome)
+    print(msgspec.json.encode(summary).decode() if as_json else as_text(summary), flush=True)
+    if scores and outcome.similarity:
+        scores.write_text(outcome.similarity.csv(), encoding="utf-8")

@@ -1,0 +1,58 @@
+"""The papers' protocol: the same people, and the same recordings, in training and test."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eegauthd.encoders.base import IDENTITY
+from eegauthd.evaluation.identification import Identified, Learner, identify, in_batches
+from eegauthd.evaluation.metrics import share
+from eegauthd.evaluation.outcome import SAME_VISIT, Outcome
+from eegauthd.evaluation.scores import Scores
+from eegauthd.training.corpus import Corpus
+from eegauthd.training.splits import random_split, time_split
+
+LEAK = "a random split of overlapping windows leaks test signal into training; it is only for comparing with papers"
+ATTENDED_WINDOWS = 256
+
+
+def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = None) -> Outcome:
+    """Split each recording in time or, given a seed, at random."""
+    spec, shuffled = learner.signal, shuffle_seed is not None
+    segments = corpus.segments(spec)
+    parts = time_split(segments, spec) if shuffle_seed is None else random_split(segments, spec, shuffle_seed)
+    found = identify(corpus, learner, *parts)
+    outcome = Outcome(
+        figures={
+            "label": SAME_VISIT,
+            "split": "random" if shuffled else "time",
+            **({"warning": LEAK} if shuffled else {}),
+            "decided_by": "classifier" if IDENTITY in found.heads else "cosine",
+            "test_windows": len(found.windows),
+            **accuracy(found.decisions),
+            **found.cosines.verification(),
+        },
+        similarity=found.cosines,
+        identification=found.decisions,
+        embeddings=found.embeddings,
+        embedded_people=[probe.person for probe in found.cosines.probes],
+        heads=_auxiliary(found),
+    )
+    if attention := getattr(found.encoder, "attention", None):
+        some = found.windows[:: -(-len(found.windows) // ATTENDED_WINDOWS)]
+        return replace(outcome, attention=in_batches(attention, [window.signal for window in some]).numpy())
+    return outcome
+
+
+def accuracy(decisions: Scores) -> dict[str, object]:
+    ranks, people = decisions.ranks, decisions.owners
+    return share("top1", ranks <= 1, people) | share("top5", ranks <= 5, people)
+
+
+def _auxiliary(found: Identified) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    heads = {}
+    for head, scores in found.heads.items():
+        if head != IDENTITY:
+            truth = np.array([window.labels.get(head, -1) for window in found.windows])
+            heads[head] = (scores.argmax(axis=1) == truth)[truth >= 0], found.cosines.owners[truth >= 0]
+    return heads
