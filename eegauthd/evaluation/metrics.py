@@ -37,13 +37,13 @@ class Ranking:
 
     def __init__(self, scores: np.ndarray, genuine: np.ndarray) -> None:
         scored = ~np.isnan(scores)
-        levels, ranks = np.unique(scores[scored], return_inverse=True)
-        self._levels = len(levels) + 1
-        self._cells = np.where(genuine, self._levels, 0)
+        self.levels, ranks = np.unique(scores[scored], return_inverse=True)
+        self._steps = len(self.levels) + 1
+        self._cells = np.where(genuine, self._steps, 0)
         self._cells[scored] += ranks + 1
 
     def roc(self, weights: np.ndarray | None = None) -> Roc:
-        rejected = np.bincount(self._cells, weights, 2 * self._levels).reshape(2, -1).cumsum(axis=1)
+        rejected = np.bincount(self._cells, weights, 2 * self._steps).reshape(2, -1).cumsum(axis=1)
         impostor, genuine = rejected[:, -1]
         return Roc(fmr=(impostor - rejected[0]) / impostor, fnmr=rejected[1] / genuine)
 

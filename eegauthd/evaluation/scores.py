@@ -63,6 +63,11 @@ class Scores:
     def roc(self) -> Roc:
         return self._ranking.roc()
 
+    def eer_threshold(self) -> float:
+        """The lowest score that is accepted at the EER."""
+        curve = self.roc()
+        return float(np.r_[self._ranking.levels, np.inf][np.maximum(curve.fmr, curve.fnmr).argmin()])
+
     def verification(self) -> dict[str, object]:
         """Error rates at one threshold for everybody, each with an interval from resampling people.
 

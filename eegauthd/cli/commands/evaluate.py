@@ -1,6 +1,7 @@
 """`eegauthd evaluate`."""
 
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -65,6 +66,8 @@ def evaluate(
         refuse_options({"--scores": scores}, f"{protocol} yields decisions, not scores")
     if arch == "any":
         raise UserError("train `any` on other data sets, then test it with --model")
+    if report and not (find_spec("matplotlib") and find_spec("sklearn")):
+        raise UserError("--report needs the research extra: pip install 'eegauthd[research]'")
     check_outputs([scores, report], [manifest, recipe])
 
     from eegauthd.evaluation.bench import Bench
@@ -82,3 +85,7 @@ def evaluate(
     print(msgspec.json.encode(summary).decode() if as_json else as_text(summary), flush=True)
     if scores and outcome.similarity:
         scores.write_text(outcome.similarity.csv(), encoding="utf-8")
+    if report:
+        from eegauthd.evaluation.report import render
+
+        report.write_text(render(summary, outcome), encoding="utf-8")
