@@ -17,6 +17,7 @@ class Stage:
     `losses` yields the loss of each batch of one epoch, and takes its randomness from torch's generator.
     `learning_rate` is a function of the epoch, counted from 0. With a `score` (higher is better), the best
     epoch's weights are kept, and the stage ends once `patience` epochs have not bettered it.
+    `bfloat16` computes the losses in mixed precision; weights and scores stay in single precision.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Stage:
     weight_decay: float = 0.0
     score: Callable[[], float] | None = None
     patience: int | None = None
+    bfloat16: bool = False
 
 
 class Trainer(Protocol):

@@ -7,11 +7,12 @@ from pathlib import Path
 import msgspec
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save as serialise
 from torch import nn
 
 from eegauthd.encoders.base import Encoder, TrainingSet
 from eegauthd.errors import UserError
+from eegauthd.identity.private_files import write_atomically
 
 SUFFIX = ".checkpoint"
 
@@ -46,10 +47,8 @@ def save(path: Path, run: str, state: State) -> None:
     groups = {"weights": state.module.state_dict(), "best": state.best_weights}
     groups |= {str(index): moments for index, moments in state.optimizer.state_dict()["state"].items()}
     tensors = {f"{group}/{name}": tensor for group in groups for name, tensor in groups[group].items()}
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    partial = path.with_suffix(f".partial{SUFFIX}")
-    save_file(tensors, partial, {"run": run, "position": msgspec.json.encode(state.position).decode()})
-    partial.replace(path)
+    metadata = {"run": run, "position": msgspec.json.encode(state.position).decode()}
+    write_atomically(path, serialise(tensors, metadata))
 
 
 def restore(path: Path, run: str, state: State) -> None:

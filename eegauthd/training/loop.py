@@ -99,7 +99,10 @@ def _epoch(stage: Stage, state: State) -> str:
     state.optimizer.param_groups[0]["lr"] = stage.learning_rate(position.epoch)
     stage.module.train()
     losses = []
-    for loss in stage.losses():
+    device = next(stage.module.parameters()).device
+    next_loss = torch.autocast(device.type, torch.bfloat16, enabled=stage.bfloat16)(next)
+    batches = iter(stage.losses())
+    while (loss := next_loss(batches, None)) is not None:
         state.optimizer.zero_grad()
         loss.backward()
         state.optimizer.step()

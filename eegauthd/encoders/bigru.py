@@ -1,0 +1,113 @@
+"""Three bidirectional GRU layers on raw samples, pooled over time by additive attention.
+
+"Biometric Identification based on an EEG Signal Using an Attention-enhanced Bidirectional GRU Network"
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from torch import nn
+
+from eegauthd.encoders.balance import smote
+from eegauthd.encoders.base import IDENTITY, Encoder, Shape, TrainingSet
+from eegauthd.encoders.examples import Examples, batches
+from eegauthd.encoders.features import ZScore
+from eegauthd.encoders.inference import folded
+from eegauthd.encoders.published import Count, PublishedOptions, Share, Weight, dense_layers, validator
+from eegauthd.encoders.recurrent import BiGruLayer, FusedBiGruLayer
+from eegauthd.encoders.trainer import Trainer
+
+BAND = (0.5, 40.0)
+HIDDEN = (256, 192, 128)
+ATTENTION = 128
+DENSE = (256, 128)
+
+
+class BiGruOptions(PublishedOptions, frozen=True, kw_only=True):
+    pooling: Literal["attention", "mean"]
+    smote: bool
+    dropout: Share
+    weight_decay: Weight
+    first_restart: Count
+    patience: Count
+
+
+class BiGru(Encoder):
+    options_type = BiGruOptions
+    options: BiGruOptions
+
+    def __init__(self, shape: Shape, options: BiGruOptions) -> None:
+        super().__init__(shape, options, BAND)
+        self.options = options
+        sizes = [shape.channels, *(2 * hidden for hidden in HIDDEN)]
+        self.z_score = ZScore(shape.channels, 1)
+        self.layers = nn.Sequential(
+            *(
+                BiGruLayer(inputs, hidden, options.dropout)
+                for inputs, hidden in zip(sizes, HIDDEN, strict=False)
+            )
+        )
+        self.scorer = None
+        if options.pooling == "attention":
+            self.scorer = nn.Sequential(nn.Linear(sizes[-1], ATTENTION), nn.Tanh(), nn.Linear(ATTENTION, 1))
+        self.dense = nn.Sequential(*dense_layers([sizes[-1], *DENSE], options.dropout))
+        self.output = nn.Linear(DENSE[-1], len(shape.heads[IDENTITY]))
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        states = self._states(windows)
+        return self.dense((self._weights(states)[:, None] @ states)[:, 0])
+
+    def attention(self, windows: torch.Tensor) -> torch.Tensor:
+        """The weight of each time step, (batch, time); a row sums to 1."""
+        return self._weights(self._states(windows))
+
+    def _states(self, windows: torch.Tensor) -> torch.Tensor:
+        return self.layers(self.z_score(windows).mT)
+
+    def _weights(self, states: torch.Tensor) -> torch.Tensor:
+        scores = states.new_zeros(states.shape[:2]) if self.scorer is None else self.scorer(states)[:, :, 0]
+        return scores.softmax(1)
+
+    def classify(self, embeddings: torch.Tensor) -> dict[str, torch.Tensor]:
+        return {IDENTITY: self.output(embeddings)}
+
+    def for_inference(self) -> nn.Module:
+        fast = folded(self)
+        fast.layers = nn.Sequential(*map(FusedBiGruLayer, fast.layers))
+        return fast
+
+    def fit(self, data: TrainingSet, trainer: Trainer) -> None:
+        options, device = self.options, trainer.device
+        examples = Examples.for_training(data.train, self.signal, options.stride)
+        self.z_score.fit(examples.signal)
+        windows, labels = examples.windows(), examples.labels[IDENTITY]
+        if options.smote:
+            windows, labels = smote(windows, labels)
+
+        def losses() -> Iterator[torch.Tensor]:
+            for batch in batches(len(windows), options.batch_size):
+                scores = self.output(self(windows[batch].to(device)))
+                yield nn.functional.cross_entropy(scores, labels[batch].to(device))
+
+        stage = options.stage(
+            "bigru",
+            self,
+            losses,
+            learning_rate=lambda epoch: options.learning_rate * warm_restarts(epoch, options.first_restart),
+            weight_decay=options.weight_decay,
+            score=validator(self, data, device),
+            patience=options.patience,
+        )
+        trainer.run(stage)
+
+
+def warm_restarts(epoch: int, period: int) -> float:
+    """Cosine annealing from 1 towards 0, over a period that doubles at each restart."""
+    while epoch >= period:
+        epoch, period = epoch - period, 2 * period
+    return (1 + math.cos(math.pi * epoch / period)) / 2
+
+
+ENCODER = BiGru

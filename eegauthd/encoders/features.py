@@ -1,0 +1,88 @@
+"""Features of (..., samples) signals, in tensor operations of fixed shape that never wait for the device."""
+
+import math
+
+import torch
+from torch import nn
+
+TINY = 1e-12  # keeps the features of a flat channel finite
+
+
+def autoregression(signal: torch.Tensor, order: int) -> torch.Tensor:
+    """Yule-Walker coefficients a of x(t) = -sum a[i] x(t - i) + e(t), as (..., order).
+
+    A band-limited signal makes the equations ill-conditioned, hence double precision. Their matrix is
+    positive definite, so Gauss-Jordan elimination needs no pivoting, and no solver that may synchronise.
+    """
+    rows = signal.reshape(-1, 1, signal.shape[-1]).double()
+    delayed = nn.functional.pad(rows[:, 0], (0, order)).unfold(1, rows.shape[2], 1)
+    covariance = (delayed * rows).sum(2)
+    covariance[:, 0] += TINY
+    lags = torch.arange(order + 1, device=signal.device)
+    system = covariance[:, (lags[1:, None] - lags).abs()]  # the right-hand side, then the Toeplitz matrix
+    for k in range(order):
+        row = system[:, k : k + 1]
+        pivot = row / row[:, :, k + 1 : k + 2]
+        system -= system[:, :, k + 1 : k + 2] * pivot
+        row.copy_(pivot)
+    return -system[:, :, 0].reshape(*signal.shape[:-1], order).to(signal.dtype)
+
+
+def hjorth(signal: torch.Tensor) -> torch.Tensor:
+    """Activity, mobility and complexity, as (..., 3)."""
+    slope = signal.diff()
+    variances = torch.stack([_variance(signal), _variance(slope), _variance(slope.diff())], -1) + TINY
+    mobilities = (variances[..., 1:] / variances[..., :-1]).sqrt()
+    return torch.stack([variances[..., 0], mobilities[..., 0], mobilities[..., 1] / mobilities[..., 0]], -1)
+
+
+def _variance(signal: torch.Tensor) -> torch.Tensor:
+    """Several times as fast on a CPU as `Tensor.var`."""
+    return (signal - signal.mean(-1, keepdim=True)).square().mean(-1)
+
+
+def spectral_entropy(power: torch.Tensor) -> torch.Tensor:
+    """Shannon entropy in bits of a positive (..., bins) spectrum, as (..., 1)."""
+    shares = power / power.sum(-1, keepdim=True)
+    return (shares * shares.log()).sum(-1, keepdim=True) / -math.log(2)
+
+
+class Welch(nn.Module):
+    """One-sided power spectral density, (..., bins), from half-overlapping Hann segments of `length`."""
+
+    taper: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, rate: float, length: int) -> None:
+        super().__init__()
+        self.length = length
+        self.register_buffer("taper", torch.hann_window(length), persistent=False)
+        sides = torch.ones(length // 2 + 1)
+        sides[1 : (length + 1) // 2] = 2
+        self.register_buffer("scale", sides / (rate * self.taper.square().sum()), persistent=False)
+
+    def forward(self, signal: torch.Tensor) -> torch.Tensor:
+        segments = signal.unfold(-1, self.length, self.length - self.length // 2)
+        spectra = torch.fft.rfft((segments - segments.mean(-1, keepdim=True)) * self.taper)
+        return (spectra.real.square() + spectra.imag.square()).mean(-2) * self.scale
+
+
+class ZScore(nn.Module):
+    """Standardises with statistics from training. `shape` is how they broadcast against the input."""
+
+    mean: torch.Tensor
+    deviation: torch.Tensor
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("deviation", torch.ones(shape))
+
+    def fit(self, values: torch.Tensor) -> None:
+        """From (variables, observations)."""
+        deviation, mean = torch.std_mean(values, 1)
+        self.mean.copy_(mean.view_as(self.mean))
+        self.deviation.copy_(deviation.where(deviation > 1e-6, 1).view_as(self.mean))
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return (values - self.mean) / self.deviation
