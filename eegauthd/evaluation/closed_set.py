@@ -12,7 +12,7 @@ from eegauthd.evaluation.scores import Scores
 from eegauthd.training.corpus import Corpus
 from eegauthd.training.splits import random_split, time_split
 
-LEAK = "a random split of overlapping windows leaks test signal into training; it is only for comparing with papers"
+LEAK = "a random split leaks the test into training; use it only to compare with papers"
 ATTENDED_WINDOWS = 256
 
 

@@ -15,7 +15,7 @@ class Outcome:
     """`figures` is ready for JSON. The rest, where a protocol has it, is for the score file and the report."""
 
     figures: dict[str, Any]
-    heads: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # hits, and whose they are
+    heads: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # hits, and whose
     similarity: Scores | None = None
     identification: Scores | None = None  # what names the person: a classifier's output, or the similarity
     embeddings: np.ndarray | None = None  # (points, dimensions), all from one encoder

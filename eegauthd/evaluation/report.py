@@ -36,14 +36,16 @@ _FEWEST_MAP_POINTS = 5
 
 def render(summary: dict[str, Any], outcome: Outcome) -> str:
     table = list(rows(summary))
+    details = {key for key in summary if not isinstance(outcome.figures.get(key), float | dict)}
+    results = [row for row in table if row.interval or row.key not in details]
     notes = [_ACROSS_DAYS if summary["label"] == ANOTHER_DAY else _WITHIN_A_VISIT, summary.get("warning")]
     title = f"{summary.get('arch') or summary['model']}: {summary['protocol']}, {summary['label']}"
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return page.substitute(
         title=_text(title),
         notes="".join(f"<p>{_text(note)}</p>" for note in notes if note),
-        figures="\n".join(_row(row.name, row.value, row.interval) for row in table if row.interval),
-        facts="\n".join(_row(row.name, row.value) for row in table if not row.interval),
+        figures="\n".join(_row(row.name, row.value, row.interval) for row in results),
+        facts="\n".join(_row(row.name, row.value) for row in table if row not in results),
         charts="\n".join(_charts(summary, outcome)),
     )
 
@@ -78,7 +80,8 @@ def _chart(title: str, caption: str, draw: Callable[..., None], *data: object) -
         draw(figure.subplots(), *data)
         figure.savefig(image, format="svg")
     source = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
-    return f'<figure><h3>{title}</h3><img alt="{title}" src="{source}"><figcaption>{caption}</figcaption></figure>'
+    picture = f'<img alt="{title}" src="{source}">'
+    return f"<figure><h3>{title}</h3>{picture}<figcaption>{caption}</figcaption></figure>"
 
 
 def _row(name: str, *cells: str) -> str:

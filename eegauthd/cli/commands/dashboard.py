@@ -1,0 +1,36 @@
+"""`eegauthd dashboard`."""
+
+import typer
+
+from eegauthd.cli.options import StreamName
+from eegauthd.errors import UserError
+from eegauthd.paths import Paths
+
+app = typer.Typer()
+
+
+@app.command()
+def dashboard(stream: StreamName = None) -> None:
+    """Watch a running daemon until Ctrl-C. Without a terminal, print the screen once."""
+    import signal
+    import threading
+    from contextlib import closing
+
+    from rich.console import Console
+
+    from eegauthd.client import Client
+    from eegauthd.control import Status
+    from eegauthd.dashboard.live import Dashboard, show
+
+    paths, console = Paths.from_environment(), Console()
+    names = [status.event.stream for status in Client(paths).request(Status()).streams]
+    if stream not in (None, *names):
+        raise UserError(f"there is no stream {stream!r}; the daemon has {', '.join(names)}")
+    if not console.is_interactive:
+        with closing(Dashboard(paths, stream)) as view:
+            console.print(view.frame(console))
+        return
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    show(paths, stop, stream=stream)
