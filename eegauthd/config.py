@@ -15,8 +15,12 @@ from eegauthd.paths import Paths
 
 MAX_CONFIG_BYTES = 1 << 20
 
-Text = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
+Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]+\Z")]
 Seconds = Annotated[float, Meta(ge=0, le=3600)]
+
+
+class _InvalidError(UserError, ValueError):
+    """As a ValueError, msgspec adds its place in the file; from an option, it reaches the user as it is."""
 
 
 class _Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -26,13 +30,17 @@ class _Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class Stream(_Section, frozen=True):
     """One headset."""
 
-    name: Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}\Z")] = "default"
+    name: str = "default"
     source: Text | None = None
     device: Text | None = None
     model: Text | None = None
     port: Text | None = None  # serial port or Bluetooth address, for BrainFlow
     sites: tuple[str, ...] | None = None  # renames the channels in order; "-" leaves one out
     channels: tuple[str, ...] | None = None  # keeps these channels, by name
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.-]{0,63}", self.name):
+            raise _InvalidError("a stream's name is one word of up to 64 letters, digits, dots and dashes")
 
 
 class Decision(_Section, frozen=True):
@@ -50,9 +58,9 @@ class Events(_Section, frozen=True):
     def __post_init__(self) -> None:
         endpoint = re.fullmatch(r"tcp://\S+:([1-9][0-9]{0,4})", self.tcp or "")
         if self.tcp is not None and not (endpoint and int(endpoint[1]) < 1 << 16):
-            raise ValueError("`tcp` must be like tcp://127.0.0.1:5599")
+            raise _InvalidError("`tcp` must be like tcp://127.0.0.1:5599")
         if (self.secret_key is None) != (self.client_keys is None):
-            raise ValueError("CURVE needs both `secret_key` and `client_keys`")
+            raise _InvalidError("CURVE needs both `secret_key` and `client_keys`")
 
 
 class Hook(_Section, frozen=True):
@@ -83,7 +91,7 @@ class Config(_Section, frozen=True):
     def __post_init__(self) -> None:
         for name, count in Counter(stream.name for stream in self.streams).items():
             if count > 1:
-                raise ValueError(f"{count} streams are called {name}; give each its own `name`")
+                raise _InvalidError(f"{count} streams are called {name}; give each its own `name`")
 
 
 def load_config(paths: Paths, file: Path | None = None) -> Config:

@@ -32,7 +32,7 @@ class Remote:
 def peer_uid(frame: zmq.Frame) -> int:
     """The user at the other end of an ipc socket, as the kernel reports it."""
     try:
-        return int(str(frame.get("Peer-Address")).rsplit(":", 3)[-3])  # type: ignore[arg-type]
+        return int(str(frame.get("Peer-Address")).rsplit(":", 3)[-3])
     except (zmq.ZMQError, IndexError, ValueError) as error:
         raise UserError("this system does not say who is at the other end of the socket") from error
 

@@ -57,9 +57,11 @@ class Desk:
         last = self._last.get(event.stream)
         self._last[event.stream] = event
         state, user = (last.state, last.user) if last else ("no_signal", None)
+        if event.changed:
+            words = (event.stream, event.state, event.user, f"({event.reason})")
+            log.info("%s", printable(" ".join(filter(None, words))))
         if (event.state, event.user) == (state, user):
             return
-        log.info("%s", printable(f"{event.stream}: {event.state} {event.user or ''} ({event.reason})"))
         self._track_user(event)
         self._withdraw(event.stream)
         self._trigger(("change", event.state), event.stream, event)
@@ -109,7 +111,8 @@ class Desk:
 
 def _without_signal(event: Event) -> Event:
     """A simulation or a recording is never a wearer."""
-    return replace(event, state="no_signal", user=None, via=None)
+    reason = event.reason if event.state == "no_signal" else "not_eeg"
+    return replace(event, state="no_signal", user=None, via=None, reason=reason)
 
 
 async def guard(

@@ -128,7 +128,8 @@ def _listed_keys(folder: Path) -> set[bytes]:
 
 def _admit_only(context: zmq.Context, keys: set[bytes]) -> None:
     """Answer libzmq's authentication requests (ZAP, RFC 27) until the context is terminated."""
-    handler = zmq.Context.shadow(context).socket(zmq.REP)  # a shadow, which `context.destroy` leaves alone
+    shadow = zmq.Context.shadow(context)  # whose sockets `context.destroy` leaves to their own thread
+    handler: zmq.Socket[bytes] = shadow.socket(zmq.REP)
     handler.linger = 0
     handler.bind("inproc://zeromq.zap.01")
 

@@ -1,0 +1,38 @@
+import pytest
+
+from eegauthd.config import MAX_CONFIG_BYTES, Config, load_config
+from eegauthd.errors import UserError
+
+
+def test_no_file_means_the_defaults_unless_one_was_named(paths):
+    assert load_config(paths) == Config()
+    with pytest.raises(UserError, match=r"missing\.toml"):
+        load_config(paths, paths.config / "missing.toml")
+
+
+def test_a_file_saved_on_windows(paths):
+    paths.config_file.write_bytes('[[streams]]\r\nname = "büro"\r\n'.encode("utf-8-sig"))
+    assert load_config(paths).streams[0].name == "büro"
+
+
+BAD = {
+    "unknown field `hopp`": "[decision]\nhopp = 0.2",
+    "false_accept_rate": "[decision]\nfalse_accept_rate = 0.99",
+    "decision.hop": "[decision]\nhop = nan",
+    "2 streams are called default": "[[streams]]\n[[streams]]",
+    "one word": '[[streams]]\nname = ".."',
+    "source": '[[streams]]\nsource = ""',
+    "must be like": '[events]\ntcp = "tcp://127.0.0.1:70000"',
+    "needs both": '[events]\nsecret_key = "k"',
+    "Expected `array`": '[[guard.hooks]]\non = "lost"\ncommand = "loginctl lock-session"',
+    "line 2": "\ncompute = cpu",
+    "nested too deeply": "compute = " + "[" * 10_000,
+    "larger than": "#" * (MAX_CONFIG_BYTES + 1),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_config_names_the_cause(paths, cause):
+    paths.config_file.write_text(BAD[cause])
+    with pytest.raises(UserError, match=cause):
+        load_config(paths)

@@ -1,0 +1,77 @@
+"""A daemon's two sockets, saying whatever a test tells them to."""
+
+import itertools
+import threading
+import time
+from pathlib import Path
+
+import msgspec
+import zmq
+
+from eegauthd import config, control
+from eegauthd.errors import UserError
+from eegauthd.events import LEASE_S, Event, topic
+from eegauthd.service import access
+
+PRESENT = {"state": "authenticated", "user": "ada", "via": "eeg", "reason": "match"}
+ABSENT = {"state": "no_signal", "user": None, "via": None, "reason": "no_contact"}
+VERIFYING = {**ABSENT, "state": "verifying", "reason": "collecting"}
+
+
+def make_event(**fields):
+    usual = {"v": 1, "run": "r1", "seq": 1, "time": time.time(), "valid_for": LEASE_S, "stream": "desk"}
+    usual |= {"live": True, "wearing": 1, "trust": 1.0, "changed": False, "quality": {}}
+    return Event(**usual | PRESENT | fields)
+
+
+class ScriptedDaemon:
+    """Repeats its state every 50 ms unless `silent`. Leases are long, to outlast a busy machine."""
+
+    def __init__(self, paths, settings=None, **fields):
+        self.fields = {"valid_for": 30.0, **ABSENT, **fields}
+        self.silent = False
+        self.vouches = []
+        self._settings = settings or config.Events()
+        self._seq = itertools.count(1)
+        self._stop = threading.Event()
+        self._context = zmq.Context()
+        access.prepare_runtime(paths, self._settings)
+        self._events = access.bind_events(self._context, paths, self._settings)
+        self._control = self._context.socket(zmq.REP)
+        self._control.bind(paths.control_endpoint)
+        access.share_socket(Path(paths.control_endpoint.removeprefix("ipc://")), self._settings)
+        self._thread = threading.Thread(target=self._serve)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+        self._context.destroy(linger=0)
+
+    def say(self, **fields):
+        self.fields = self.fields | fields
+
+    def _event(self):
+        return make_event(**{"seq": next(self._seq)} | self.fields)
+
+    def _serve(self):
+        while not self._stop.is_set():
+            if self._control.poll(50):
+                self._control.send(msgspec.json.encode(self._answer(self._control.recv(copy=False))))
+            if not self.silent:
+                event = self._event()
+                self._events.send_multipart([topic(event.stream), msgspec.json.encode(event)])
+
+    def _answer(self, frame):
+        request = msgspec.json.decode(frame.bytes, type=control.Request)
+        try:
+            access.authorise(request, access.peer_uid(frame), self._settings)
+        except UserError as error:
+            return control.Reply(error=str(error))
+        if isinstance(request, control.Vouch):
+            self.vouches.append(request.name)
+            self.say(state="authenticated", user=request.name, via="vouch", reason="vouched")
+        return control.Reply(streams=[control.StreamStatus(event=self._event(), source="lsl:scripted")])
