@@ -82,9 +82,7 @@ class BoardSource(LiveSource):
         self._driver, self._spare = self._spare or _Driver(), None
         started = msgspec.json.decode(self._driver.ask(start, _START_S), type=Started)
         if started.error == NO_LIBRARY:
-            raise UserError(
-                "BrainFlow cannot be loaded: `pip install brainflow`, or build it if this is not x86-64"
-            )
+            raise UserError(NO_LIBRARY)
         if started.error:
             self._driver, self._spare = None, self._driver
             advice = _ADVICE[self._board.link]

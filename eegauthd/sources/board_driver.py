@@ -17,6 +17,10 @@ from typing import Any
 
 import msgspec
 
+from eegauthd.errors import UserError
+
+NO_LIBRARY = "BrainFlow cannot be loaded: `pip install brainflow`, or build it if this machine is not x86-64"
+
 _BUFFER_S = 30
 _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.003, 0.05
 
@@ -28,7 +32,7 @@ class Start(msgspec.Struct):
 
 
 class Started(msgspec.Struct):
-    error: str = ""  # BrainFlow's name for its exit code
+    error: str = ""  # BrainFlow's name for its exit code, or NO_LIBRARY
     rate: int = 0
     channels: int = 0
 
@@ -38,16 +42,16 @@ class Pull(msgspec.Struct):
     at_least: int
 
 
-NO_LIBRARY = "NO_LIBRARY"
-
-
 def load_brainflow() -> Any:
     """BrainFlow's `board_shim`, with its library loaded and silent."""
-    from brainflow import board_shim
+    try:
+        from brainflow import board_shim
 
-    # It asks for its module's resources, which Python 3.11 gives only for a package.
-    board_shim.files = lambda _: files("brainflow")
-    board_shim.BoardShim.disable_board_logger()
+        # It asks for its module's resources, which Python 3.11 gives only for a package.
+        board_shim.files = lambda _: files("brainflow")
+        board_shim.BoardShim.disable_board_logger()
+    except (ImportError, OSError) as error:
+        raise UserError(NO_LIBRARY) from error
     return board_shim
 
 
@@ -56,7 +60,7 @@ def _serve(parent: Connection) -> None:
         start = msgspec.json.decode(parent.recv_bytes(), type=Start)
         try:
             brainflow = load_brainflow()
-        except (ImportError, OSError):
+        except UserError:
             parent.send_bytes(msgspec.json.encode(Started(NO_LIBRARY)))
             continue
         parameters = brainflow.BrainFlowInputParams()

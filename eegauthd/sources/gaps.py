@@ -4,6 +4,7 @@ from collections import deque
 
 import numpy as np
 
+from eegauthd.recordings.timing import with_gaps
 from eegauthd.sources.profiles import Counter
 
 _MOST_LOST_PACKETS = 256
@@ -12,16 +13,6 @@ _LATE_S = 0.1
 _PATIENCE_S = 0.6  # longer than the pause between a dongle's bursts
 _MEMORY_S = 5.0
 _USUAL_RATES = np.array([100, 125, 128, 160, 200, 220, 250, 256, 500, 512, 1000, 1024])
-
-
-def with_gaps(samples: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """`samples` with `missing[i]` rows of NaN before row i."""
-    if not missing.any():
-        return samples
-    rows = np.cumsum(missing + 1) - 1
-    filled = np.full((rows[-1] + 1, samples.shape[1]), np.nan)
-    filled[rows] = samples
-    return filled
 
 
 class CounterGaps:
@@ -63,7 +54,7 @@ class TimestampGaps:
             steps = self._note_steps(stamps, now)
             self._behind = self._note_arrival(len(samples), now)
             if not self._held:
-                if self._behind < _LATE_S or not steps.max() > 0.5:
+                if self._behind < _LATE_S or not steps.max() > 0.5 or not self._is_losing():
                     return samples
                 self._held_since = now
             self._held.append((samples, steps))
@@ -93,11 +84,13 @@ class TimestampGaps:
             self._lags.popleft()
         return lag - self._lags[0][1]
 
+    def _is_losing(self) -> bool:
+        return _looks_like_loss(np.concatenate([steps for _, steps in self._steps]), self._rate)
+
     def _release(self, now: float) -> np.ndarray:
         samples, steps = map(np.concatenate, zip(*self._held, strict=True))
         self._held = []
-        recent = np.concatenate([steps for _, steps in self._steps])
-        if self._behind < _LATE_S or not _looks_like_loss(recent, self._rate):
+        if self._behind < _LATE_S or not self._is_losing():
             return samples
         lasting = np.minimum.accumulate(np.cumsum(np.nan_to_num(steps))[::-1])[::-1]
         lost = np.clip(lasting, 0, min(self._behind, _LONGEST_FILL_S) * self._rate).round().astype(int)
@@ -111,7 +104,7 @@ def _looks_like_loss(steps: np.ndarray, rate: float) -> bool:
 
     `steps` is each timestamp's distance from the one before, in samples, less one. Within a chunk liblsl
     makes that zero, so only the seams between chunks tell. A slow stream falls behind at every seam. A
-    lossy one keeps time at most of them, or skips whole samples on an exact grid.
+    lossy one skips whole samples on an exact grid, or keeps time at many seams and jumps far at the rest.
     """
     seams = np.flatnonzero(np.abs(steps) > 0.01)
     if not len(seams):
@@ -121,4 +114,6 @@ def _looks_like_loss(steps: np.ndarray, rate: float) -> bool:
         even = len(seams) > 1 and np.ptp(jumps) < 0.5 and np.ptp(lengths[:-1]) == 0
         slower = rate * lengths[0] / (lengths[0] + abs(jumps[0]))
         return not (even and np.abs(_USUAL_RATES / slower - 1).min() < 0.01)
-    return bool(-0.5 < np.median(jumps / lengths) < 0.5 * steps.mean())
+    keeps_time = np.quantile(jumps / lengths, 0.3) < 0.5 * steps.mean()
+    beyond_jitter = jumps > np.maximum(-3 * np.quantile(jumps, 0.1), 0.6 * lengths)
+    return bool(keeps_time and abs(jumps[~beyond_jitter].sum()) < 0.3 * steps.sum())

@@ -63,8 +63,8 @@ def layout(offer: Offer, stream: Stream, profiles: Profiles) -> tuple[Montage, l
     if stream.channels:
         named = _picked(named, stream.channels)
     _check(named)
-    rate = profile.rate if profile.rate and at_rate else offer.rate
-    montage = Montage(profile.family, tuple(site for _, site in named), float(rate), profile.rails)
+    rate, rails = (profile.rate or offer.rate, profile.rails) if at_rate else (offer.rate, None)
+    montage = Montage(profile.family, tuple(site for _, site in named), float(rate), rails)
     return montage, [column for column, _ in named]
 
 

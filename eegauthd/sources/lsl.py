@@ -14,7 +14,7 @@ from eegauthd.sources.gaps import TimestampGaps
 from eegauthd.sources.layout import layout
 from eegauthd.sources.liblsl import Scope, describe, find_streams, load_pylsl
 from eegauthd.sources.live import LiveSource
-from eegauthd.sources.lsl_metadata import is_eeg, is_signal, read_offer, read_scales
+from eegauthd.sources.lsl_metadata import could_be_headset, is_eeg, read_offer, read_scales
 from eegauthd.sources.profiles import Profiles
 
 _BUFFER_S = 30
@@ -31,7 +31,8 @@ class LslSource(LiveSource):
 
     def _connect(self) -> Montage:
         self._pylsl = load_pylsl(self._scope)
-        found = choose_outlet(self._name, find_streams(self._scope))
+        streams = find_streams(self._scope)
+        found = choose_outlet(self._name, streams)
         # With recovery on, liblsl would silently carry on with any look-alike of a closed outlet.
         self._inlet = self._pylsl.StreamInlet(found, max_buflen=_BUFFER_S, recover=False, as_numpy=True)
         with self._translating_errors():
@@ -40,7 +41,8 @@ class LslSource(LiveSource):
             try:
                 montage, self._columns = layout(offer, self._stream, self._profiles)
             except SourceError as error:
-                raise SourceError(error.reason, f"{self.title}: {error}") from error
+                others = "" if could_be_headset(found, self._profiles) else f"; found {list_outlets(streams)}"
+                raise SourceError(error.reason, f"{self.title}: {error}{others}") from error
             self._scales = read_scales(info, self._stream.device or offer.device, self._profiles)
             self._inlet.open_stream(_CONNECT_S)
         self._gaps = TimestampGaps(montage.rate, len(self._columns))
@@ -68,8 +70,7 @@ class LslSource(LiveSource):
 
 def choose_outlet(name: str, streams: list[Any]) -> Any:
     """The one outlet called `name`. A headset's motion and pulse outlets may share the name of its EEG."""
-    named = [info for info in streams if info.name() == name and is_signal(info)]
-    candidates = [info for info in named if is_eeg(info)] or [info for info in named if not info.type()]
+    candidates = [info for info in streams if info.name() == name and is_eeg(info)]
     if len(candidates) > 1:
         raise SourceError(
             "ambiguous", f"{len(candidates)} LSL streams are called {name}: {list_outlets(candidates)}"

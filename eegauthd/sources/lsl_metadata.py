@@ -12,16 +12,13 @@ from eegauthd.sources.profiles import Profiles, find_profile
 
 _CF_STRING = 3
 _MAX_RATE = 20_000
-_EEG_TYPES = ("eeg", "exg")
 _POWERS_OF_TEN = {"0": "V", "-3": "mV", "-6": "uV", "-9": "nV"}  # MNE-LSL writes units this way
 
 
-def is_signal(info: Any) -> bool:
-    return info.channel_format() != _CF_STRING and 0 < info.nominal_srate() <= _MAX_RATE
-
-
 def is_eeg(info: Any) -> bool:
-    return is_signal(info) and info.type().lower() in _EEG_TYPES
+    """Whether an outlet sends numbers at a steady rate, and does not call them something other than EEG."""
+    regular = 0 < info.nominal_srate() <= _MAX_RATE
+    return regular and info.channel_format() != _CF_STRING and _is_eeg_type(info.type())
 
 
 def could_be_headset(info: Any, profiles: Profiles) -> bool:
@@ -41,7 +38,7 @@ def read_offer(info: Any, profiles: Profiles) -> Offer:
     by_name = (profile.name for profile in profiles.values() if info.name() in profile.lsl_names)
     return Offer(
         labels=tuple(
-            name if kind.lower() in ("", *_EEG_TYPES) and not channels.is_auxiliary(name) else UNUSED
+            name if _is_eeg_type(kind) and not channels.is_auxiliary(name) else UNUSED
             for name, kind in zip(names, types, strict=True)
         ),
         rate=info.nominal_srate(),
@@ -57,6 +54,10 @@ def read_scales(info: Any, device: str | None, profiles: Profiles) -> np.ndarray
     default = channels.microvolts_per(unit) if isinstance(unit, str) else unit
     declared = (_POWERS_OF_TEN.get(unit, unit) for unit in _each_channel(info, "unit"))
     return np.array([channels.microvolts_per(unit) or default for unit in declared])
+
+
+def _is_eeg_type(kind: str) -> bool:
+    return not kind or kind.lower().startswith(("eeg", "exg"))
 
 
 def _each_channel(info: Any, field: str) -> list[str]:
