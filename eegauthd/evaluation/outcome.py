@@ -12,7 +12,7 @@ SAME_VISIT, ANOTHER_DAY = "same visit", "another day"
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """`figures` is ready for JSON. The rest, where a protocol has it, is for the score file and the report."""
+    """`figures` is ready for JSON. What else a protocol has is for the score file and the report."""
 
     figures: dict[str, Any]
     heads: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # hits, and whose

@@ -16,6 +16,7 @@ from eegauthd.encoders.base import IDENTITY, Segment, Shape
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
 from eegauthd.recordings.manifest import Entry, load_manifest
+from eegauthd.recordings.reader import blaming
 from eegauthd.sources.layout import recording_layout
 
 LONGEST_BRIDGE_S = 0.1  # a longer run of lost samples ends a segment
@@ -37,11 +38,11 @@ class Excerpt(Segment):
 
 @dataclass(frozen=True)
 class Corpus:
-    """`columns` says, by an entry's row, where the montage's sites are in its file."""
+    """`columns` says, by the name that an entry is listed under, where the montage's sites are in its file."""
 
     montage: Montage
     entries: tuple[Entry, ...]
-    columns: Mapping[int, Sequence[int]]
+    columns: Mapping[str, Sequence[int]]
 
     @property
     def people(self) -> list[str]:
@@ -57,7 +58,7 @@ class Corpus:
         """The same recordings with only these electrodes."""
         kept = columns_of(sites, self.montage.sites)
         montage = msgspec.structs.replace(self.montage, sites=tuple(self.montage.sites[k] for k in kept))
-        columns = {row: [columns[k] for k in kept] for row, columns in self.columns.items()}
+        columns = {name: [columns[k] for k in kept] for name, columns in self.columns.items()}
         return replace(self, montage=montage, columns=columns)
 
     def sessions(self, person: str) -> list[str]:
@@ -66,7 +67,7 @@ class Corpus:
 
     def samples(self, entry: Entry) -> np.ndarray:
         """(samples, channels) microvolts, in the montage's order."""
-        return entry.open().read()[:, self.columns[entry.row]]
+        return entry.open().read()[:, self.columns[entry.listed]]
 
     def shape(self) -> Shape:
         """Besides identity, each label column with two values or more is a head."""
@@ -115,14 +116,12 @@ def load_corpus(
     stream, paths = Stream(channels=None if channels is None else tuple(channels)), Paths.from_environment()
     montage, columns = None, {}
     for entry in entries:
-        try:
+        with blaming(path), blaming(entry):
             own, taken = recording_layout(entry.open(), stream, paths, entry.device or None)
             montage = montage or own
             if (own.device, own.rate) != (montage.device, montage.rate):
                 raise UserError(f"it is from {own}, but the first recording is from {montage}")
-            columns[entry.row] = [taken[k] for k in columns_of(montage.sites, own.sites)]
-        except UserError as error:
-            raise UserError(f"{path}, row {entry.row} ({entry.listed}): {error}") from error
+            columns[entry.listed] = [taken[k] for k in columns_of(montage.sites, own.sites)]
     assert montage is not None
     return Corpus(montage, tuple(entries), columns)
 

@@ -13,18 +13,15 @@ from eegauthd.control import EnrolmentStatus, Reply, SignalView, StreamStatus
 from eegauthd.dashboard import glyphs
 from eegauthd.dashboard.history import History
 from eegauthd.dashboard.screen import Screen
-from eegauthd.events import Event, Quality
+from eegauthd.events import Quality
+from tests.support.scripted import make_event
 
 BANDS = {"delta": 0.4, "theta": 0.2, "alpha": 0.25, "beta": 0.1, "gamma": 0.05}
 
 
 def headset(channels=8, name="desk", **changes):
     quality = {f"E{k + 1}": get_args(Quality)[k % 5] for k in range(channels)}
-    event = Event(
-        v=1, run="r", seq=1, time=1000.0, valid_for=2.0, stream=name, live=True,
-        wearing=1, state="authenticated", user="ada", via="eeg", reason="match",
-        trust=0.97, changed=True, quality=quality,
-    )
+    event = make_event(time=1000.0, stream=name, trust=0.97, quality=quality)
     traces = {site: [20 * math.sin(k / 2) for k in range(64)] for site in quality}
     return StreamStatus(
         event=replace(event, **changes),

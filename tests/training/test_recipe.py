@@ -1,0 +1,52 @@
+import pytest
+
+from eegauthd.errors import UserError
+from eegauthd.training.recipe import load_recipe
+
+
+def test_later_settings_win(tmp_path):
+    file = tmp_path / "recipe.toml"
+    file.write_bytes('arch = "bigru"\r\nepochs = 7\r\ndropout = 0.1\r\npatience = 3\r\n'.encode("utf-8-sig"))
+    recipe = load_recipe(None, file, ["dropout = 0.2", "pooling=mean", "epochs=8", "window=1"], epochs=9)
+    options = recipe.options
+    assert recipe.arch == "bigru"
+    assert (options.patience, options.dropout, options.pooling, options.epochs) == (3, 0.2, "mean", 9)
+    assert options.window == 1.0
+    assert options.batch_size == load_recipe("bigru").options.batch_size
+
+
+def test_the_default_architecture_takes_epochs_without_having_any():
+    assert load_recipe(epochs=3) == load_recipe("brainprint")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("colour=red", "no setting 'colour'; it has .*dropout"),
+        ("epochs=many", "int.*epochs"),
+        ("epochs", "key=value"),
+        ("window=0", "window must be from"),
+        ("window=nan", "window must be from"),
+        ("stride=-1", "stride must be from"),
+    ],
+)
+def test_a_wrong_setting_is_named(setting, message):
+    with pytest.raises(UserError, match=message):
+        load_recipe("bigru", overrides=[setting])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b'arch = "trinet"', "a recipe for trinet, not for bigru"),
+        (b"epochs = ", "recipe.toml: Invalid value"),
+        (b"\xff\xfe", "recipe.toml: .*utf-8"),
+        (b"epochs = " + b"[" * 5000, "recipe.toml"),
+        (b"#" * 100_000, "at most 65536 bytes"),
+    ],
+    ids=["other architecture", "syntax", "encoding", "nesting", "size"],
+)
+def test_a_wrong_file_is_named(tmp_path, text, message):
+    (tmp_path / "recipe.toml").write_bytes(text)
+    with pytest.raises(UserError, match=message):
+        load_recipe("bigru", tmp_path / "recipe.toml")
