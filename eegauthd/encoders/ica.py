@@ -22,8 +22,8 @@ def artifact_filter(signal: torch.Tensor) -> torch.Tensor:
     if not (most := int(rank * MAX_REMOVED_SHARE)):
         return identity
     ica = FastICA(rank, random_state=int(torch.randint(2**31, ())))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        # Near-Gaussian components never settle, and are not the ones removed.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(all="ignore"):
+        # Neither near-Gaussian components, which never settle, nor those beyond the rank are removed.
         peakedness = kurtosis(ica.fit_transform(samples.double().numpy()))
     artifacts = [k for k in np.argsort(-peakedness)[:most] if peakedness[k] > ARTIFACT_KURTOSIS]
     return identity - torch.from_numpy(ica.mixing_[:, artifacts] @ ica.components_[artifacts]).float()
