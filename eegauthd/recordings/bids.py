@@ -21,7 +21,7 @@ def bids(folder: Path) -> Iterator[Entry]:
             yield Entry(
                 path=path,
                 listed=path.relative_to(folder).as_posix(),
-                person=entities["sub"],
+                person=path.relative_to(folder).parts[0].removeprefix("sub-"),
                 session=entities.get("ses", "1"),
                 task=entities.get("task", ""),
                 opener=_open,

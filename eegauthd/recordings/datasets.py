@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from eegauthd.errors import UserError
@@ -15,7 +16,8 @@ from eegauthd.recordings.reader import blaming, open_recording
 from eegauthd.recordings.recording import Recording, blocks_of
 
 MANIFEST_NAME = "recordings.csv"
-MAX_DEPTH = 5  # wget puts EEGMMIDB four folders down
+MAX_DEPTH = 5  # wget puts EEGMMIDB four folders down, and it has one for each person
+MAX_FILES = 50_000
 
 _EEGMMIDB_RATE = 160
 _AUDITORY_SITES = ("P4", "Cz", "F8", "T7")
@@ -38,12 +40,12 @@ _EAR_SITES = ("LF", "LB", "LOU", "LOD", "RF", "RB", "ROU", "ROD")
 
 
 def find_dataset(folder: Path) -> list[Entry]:
-    """The entries of the first layout that fits, or of the folder's own manifest."""
+    """The entries of the folder's own manifest, or of the first layout that fits."""
+    if (folder / MANIFEST_NAME).exists():
+        return read_entries(folder / MANIFEST_NAME)
     for layout in (bids, _eegmmidb, _auditory, _seed_iv, _ear_eeg):
         if entries := list(layout(folder)):
             return entries
-    if (folder / MANIFEST_NAME).exists():
-        return read_entries(folder / MANIFEST_NAME)
     raise UserError(
         f"the folder has no {MANIFEST_NAME} and is not laid out as BIDS, EEGMMIDB, SEED-IV,"
         " the auditory set or Wu et al.'s ear-EEG"
@@ -51,13 +53,15 @@ def find_dataset(folder: Path) -> list[Entry]:
 
 
 def _files(folder: Path, pattern: str) -> Iterator[tuple[Path, str, re.Match[str]]]:
-    """The shallowest files whose path ends in `pattern`, each with its name from `folder` and the match."""
-    for depth in range(MAX_DEPTH + 1):
-        paths = sorted(folder.glob("*/" * depth + "*.*"))
-        found = [(path, re.search(f"/{pattern}$", path.absolute().as_posix(), re.I)) for path in paths]
-        if any(match for _, match in found):
-            yield from ((path, path.relative_to(folder).as_posix(), match) for path, match in found if match)
-            return
+    """The files whose path ends in `pattern`, each with its name from `folder` and the match."""
+    below = chain.from_iterable(folder.glob("*/" * depth + "*") for depth in range(MAX_DEPTH + 1))
+    paths = list(islice(below, MAX_FILES + 1))
+    if len(paths) > MAX_FILES:
+        raise UserError(f"it has over {MAX_FILES} files; name the data set's own folder")
+    for path in sorted(paths):
+        match = re.search(f"/{pattern}$", path.absolute().as_posix(), re.IGNORECASE)
+        if match and not path.name.startswith("."):
+            yield path, path.relative_to(folder).as_posix(), match
 
 
 def _eegmmidb(folder: Path) -> Iterator[Entry]:
@@ -121,5 +125,4 @@ def _ear_eeg(folder: Path) -> Iterator[Entry]:
 def _open_ear_eeg(path: Path) -> Recording:
     from eegauthd.recordings import via_mne
 
-    with blaming(path):
-        return via_mne.read(path, sites=_EAR_SITES)
+    return via_mne.read(path, sites=_EAR_SITES)

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +24,10 @@ class _Sheet:
 
 def read_entries(manifest: Path) -> list[Entry]:
     sheet = _read_sheet(manifest)
-    return [_entry(manifest.parent, sheet.names, row, cells) for row, cells in sheet.rows]
+    rows = {row: _by_name(sheet.names, row, cells) for row, cells in sheet.rows}
+    for name in set(sheet.names) - {"path", "person"}:
+        _spell_alike([cells for cells in rows.values() if name in cells], name)
+    return [_entry(manifest.parent, row, cells) for row, cells in rows.items()]
 
 
 def add_row(manifest: Path, cells: dict[str, str]) -> None:
@@ -46,7 +51,10 @@ def _read_sheet(manifest: Path) -> _Sheet:
         raise UserError("no such file")
     if manifest.stat().st_size > MAX_BYTES:
         raise UserError(f"a manifest may have up to {MAX_BYTES >> 20} MiB")
-    lines = manifest.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    try:
+        lines = manifest.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise UserError("a manifest must be saved as CSV in UTF-8") from None
     for header, line in enumerate(lines[:100], 1):
         for separator in _SEPARATORS:
             names = [name.strip(' "').lower() for name in line.split(separator)]
@@ -54,7 +62,7 @@ def _read_sheet(manifest: Path) -> _Sheet:
                 if twice := [name for name in names if name and names.count(name) > 1]:
                     raise UserError(f"it has two columns called {twice[0]}")
                 return _Sheet(separator, names, _rows(lines, header, separator, names))
-    raise UserError("a manifest is a UTF-8 CSV file whose header names the columns path and person")
+    raise UserError("a manifest is a CSV file whose header names the columns path and person")
 
 
 def _rows(lines: list[str], header: int, separator: str, names: list[str]) -> list[tuple[int, list[str]]]:
@@ -66,19 +74,34 @@ def _rows(lines: list[str], header: int, separator: str, names: list[str]) -> li
     return [
         (row, cells)
         for row, cells in rows
-        if any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != names
+        if any(cells) and not cells[0].startswith("# ") and [cell.lower() for cell in cells] != names
     ]
 
 
-def _entry(folder: Path, names: list[str], row: int, cells: list[str]) -> Entry:
+def _by_name(names: list[str], row: int, cells: list[str]) -> dict[str, str]:
     if any(cells[len(names) :]):
         raise UserError(f"row {row} has more cells than the header; quote a cell that holds the separator")
     given = {name: cell.removeprefix("'") for name, cell in zip(names, cells, strict=False) if name and cell}
     for name in ("path", "person"):
-        if name not in given:
+        if not given.get(name):
             raise UserError(f"row {row} has no {name}")
-    listed, person, session, device, task = (given.pop(name, "") for name in COLUMNS)
-    return Entry(folder / listed.replace("\\", "/"), listed, person, session or "1", device, task, given, row)
+    return {
+        name: cell if name == "path" else unicodedata.normalize("NFC", cell) for name, cell in given.items()
+    }
+
+
+def _spell_alike(rows: list[dict[str, str]], name: str) -> None:
+    """`Rest` among rows that say `rest` is the same task, and gets the commoner spelling."""
+    spellings = Counter(cells[name] for cells in rows).most_common()
+    usual = {spelling.casefold(): spelling for spelling, _ in reversed(spellings)}
+    for cells in rows:
+        cells[name] = usual[cells[name].casefold()]
+
+
+def _entry(folder: Path, row: int, cells: dict[str, str]) -> Entry:
+    listed, person, session, device, task = (cells.pop(name, "") for name in COLUMNS)
+    path = folder / listed.replace("\\", "/")
+    return Entry(path, listed, person, session or "1", device.lower(), task, cells, row)
 
 
 def _as_text(cell: str) -> str:

@@ -25,6 +25,7 @@ class Recording:
     blocks: Callable[[], Iterator[np.ndarray]]
     labelled: bool = True  # false if the file only numbers its channels
     device: str | None = None  # a profile's name or family, if the file tells
+    rails: tuple[float, float] | None = None  # where the file's scale differs from its device's
 
     def read(self) -> np.ndarray:
         return np.concatenate(list(self.blocks()))

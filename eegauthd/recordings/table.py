@@ -2,25 +2,16 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
 from eegauthd.errors import UserError
-from eegauthd.recordings.dialect import CLOCK, MISSING, SPACED_COMMA, WHITESPACE, Head
+from eegauthd.recordings.dialect import CLOCK, MISSING, SPACED_COMMA, WHITESPACE
+from eegauthd.recordings.head import MAX_LINE, Head
 
-MAX_LINE = 1 << 16
-_HEAD_LINES = 200
 _CHUNK = 1 << 22
-
-
-def read_head(file: TextIO) -> Head:
-    lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), _HEAD_LINES))
-    if any(len(line) == MAX_LINE and line.strip("\0") for line in lines):
-        raise UserError(f"it is in no format that eegauthd reads: a line is over {MAX_LINE} characters long")
-    return Head.parse([line.rstrip("\n\0") for line in lines])
 
 
 def read_columns(file: TextIO, head: Head, columns: Sequence[int], time: int | None) -> np.ndarray:
@@ -49,7 +40,7 @@ def _chunks(file: TextIO, head: Head) -> Iterator[str]:
             raise UserError(f"a line is over {MAX_LINE} characters long")
         yield whole + newline
     cells = head.dialect.split(rest)
-    if len(cells) >= head.complete_width and rest.count('"') % 2 == 0 and not rest.endswith(tuple("-+eE")):
+    if len(cells) >= head.usual_cells and rest.count('"') % 2 == 0 and not rest.endswith(tuple("-+eE")):
         yield rest
 
 
@@ -88,7 +79,7 @@ def _numbers(
         clock = column == time and not head.numbers(column)
         values[:, place] = _clock_seconds(cells) if clock else _floats(cells, head.dialect.decimal)
         unreadable[:, place] = np.isnan(values[:, place]) & ~cells.isin(MISSING).to_numpy()
-    keep = ~np.isnan(values).all(axis=1)
+    keep = np.isfinite(values).sum(axis=1) > 0
     for row, place in np.argwhere(unreadable & keep[:, None])[:1]:
         cell = str(frame[str(wanted[place])].iloc[row])[:40]
         due = "a time with seconds" if wanted[place] == time else "a number"

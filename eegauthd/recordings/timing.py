@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_USUAL_RATES = (
+USUAL_RATES = (
     *(100, 125, 128, 160, 200, 220, 250, 256, 300, 400, 500, 512, 600),
     *(1000, 1024, 1200, 1600, 2000, 2048, 4000, 4096, 5000, 8000, 16000),
 )
@@ -15,16 +15,17 @@ _LONGEST_LAG = 30_000  # samples
 
 def measure_rate(seconds: np.ndarray) -> float | None:
     """Samples a second, despite jitter, bursts, pauses and steps of the clock. None if time stands still."""
-    steps = np.diff(seconds[np.isfinite(seconds)])
+    steps = np.diff(seconds)
     if not len(steps):
         return None
     usual = np.median(steps)
     steps = steps[np.abs(steps) <= _PAUSE + 10 * abs(usual)]
     if usual > 0 and np.mean(steps < 0.45 * usual) < 0.001:
-        # Each sample has a stamp of its own and none catches up, so a long step is a gap and not jitter.
+        # No stamp catches up on a late one, so the long steps may be gaps in a steady clock, and not waits.
         single = steps[(steps > 0) & (steps < 1.7 * usual)]
-        if np.mean(np.abs(single / usual - 1) < 0.1) > 0.9:
-            return float(1 / single.mean())
+        steady = float(1 / single.mean())
+        if single.sum() > 0.4 * steps.sum() and _nearest(steady, USUAL_RATES, 0.005):
+            return steady
     elapsed = np.concatenate([[0], np.cumsum(steps)])
     lag = max(1, min(len(elapsed) // 2, _LONGEST_LAG))
     span = np.median(elapsed[lag:] - elapsed[:-lag]) if len(steps) else 0
@@ -36,11 +37,17 @@ def nominal_rate(measured: float, device_rates: Sequence[int] = ()) -> float:
 
     `device_rates` are the only ones that the device is known to have, the usual one first.
     """
-    for rates, tolerance in ((device_rates, 0.03), (device_rates[:1], 0.3), (_USUAL_RATES, 0.02)):
-        nearest = min(rates, key=lambda rate: abs(measured / rate - 1), default=None)
-        if nearest and abs(measured / nearest - 1) <= tolerance:
-            return float(nearest)
-    return float(f"{measured:.4g}")
+    rate = (
+        _nearest(measured, device_rates, 0.03)
+        or _nearest(measured, device_rates[:1], 0.3)
+        or _nearest(measured, USUAL_RATES, 0.02)
+    )
+    return float(rate or f"{measured:.4g}")
+
+
+def _nearest(measured: float, rates: Sequence[int], tolerance: float) -> int | None:
+    near = [rate for rate in rates if abs(measured / rate - 1) <= tolerance]
+    return min(near, key=lambda rate: abs(measured - rate), default=None)
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,7 @@ class PacketCounter:
         A jump from or to zero may be a restart, and a long one a step back, so neither counts. Nor does any,
         if the column does not behave as this counter should.
         """
+        counts = np.where(np.isfinite(counts), counts, np.nan)
         jumps = np.nan_to_num(np.diff(counts, prepend=counts[:1]))
         if self.modulus:
             jumps = (jumps + self.modulus // 2) % self.modulus - self.modulus // 2

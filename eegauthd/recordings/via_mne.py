@@ -42,9 +42,14 @@ def _open(path: Path, format: str) -> Any:
     except ImportError:
         raise UserError(f"{format} files need MNE: pip install 'eegauthd[research]'") from None
     try:
-        return getattr(mne.io, f"read_raw_{format.lower()}")(path, verbose="critical")
+        raw = getattr(mne.io, f"read_raw_{format.lower()}")(path, verbose="critical")
     except Exception as error:  # MNE passes on whatever its parsers raise
-        raise UserError(f"it cannot be read as {format}: {' '.join(str(error).split())}") from None
+        raise UserError(
+            f"it cannot be read as {format}: {' '.join(str(error).split()) or repr(error)}"
+        ) from None
+    if not isinstance(raw, mne.io.BaseRaw):
+        raise UserError("it holds epochs, and a continuous recording is needed")
+    return raw
 
 
 def _eeg_picks(raw: Any) -> list[int]:

@@ -53,7 +53,7 @@ def _load(path: Path) -> list[dict[str, Any]]:
     try:
         streams, _ = pyxdf.load_xdf(path, synchronize_clocks=False, dejitter_timestamps=False)
     except Exception as error:  # pyxdf passes on whatever its parsers raise
-        raise UserError(f"the XDF file is damaged: {error or type(error).__name__}") from None
+        raise UserError(f"the XDF file is damaged: {error!r}") from None
     return streams
 
 
