@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eegauthd.dsp.frontend import Frame, Frontend
+from eegauthd.dsp.filters import MAINS_HZ
+from eegauthd.dsp.frontend import Frontend
 from eegauthd.dsp.montage import Montage
 from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.events import Quality
@@ -17,6 +18,7 @@ _SIGNAL = SignalSpec(rate=128, window=2.0, band=(1, 40), notch=True)
 _HOP_S = 0.2
 _MOST_LOSS = 0.02
 _BURST_S = 0.25
+_CONSTANT_UV = 1e-9  # rounding error
 _PLAUSIBLE_UV = (0.1, 2000)  # a channel's typical amplitude
 
 _ELECTRODE_ADVICE: dict[Quality, str] = {
@@ -63,11 +65,14 @@ def diagnose(capture: Capture) -> Iterator[Finding]:
         return
     grades = [_commonest([frame.quality[c] for frame in frames]) for c in range(samples.shape[1])]
     amplitudes = _amplitudes(samples[whole], capture.montage.rate)
-    units = _units(frames, amplitudes, grades)
+    hum = _hum(samples, capture.montage.rate)
+    units = _units(
+        amplitudes[(amplitudes > _CONSTANT_UV) & (np.array(grades) != "railed")], max(hum.values())
+    )
     yield units
     if units.advice:  # every further measure is in microvolts
         return
-    yield _mains(samples, capture.montage, grades)
+    yield _mains(hum, swamped="hum" in grades)
     for site, grade, amplitude in zip(capture.montage.sites, grades, amplitudes, strict=True):
         yield Finding(site, f"{grade}, {amplitude:.0f} uV", _ELECTRODE_ADVICE.get(grade))
 
@@ -110,35 +115,39 @@ def _amplitudes(samples: np.ndarray, sample_rate: float) -> np.ndarray:
     return np.median([piece.std(axis=0) for piece in pieces], axis=0)
 
 
-def _units(frames: list[Frame], amplitudes: np.ndarray, grades: list[Quality]) -> Finding:
-    moving = amplitudes[(amplitudes > 0) & (np.array(grades) != "railed")]
-    if not len(moving):
-        return Finding("units", "cannot be told without signal")
-    declare = 'have the stream declare its unit, or set `unit` ("V", "mV" or microvolts a count) in a profile'
-    typical = f"a typical amplitude of {np.median(moving):.3g}"
-    if any(frame.fault == "wrong_units" for frame in frames) or moving.max() < _PLAUSIBLE_UV[0]:
-        guess = "volts" if moving.max() < _PLAUSIBLE_UV[0] / 100 else "millivolts"
-        return Finding("units", f"{typical} suggests {guess}, where microvolts are due", declare)
-    if moving.min() > _PLAUSIBLE_UV[1] and set(grades) == {"noisy"}:
-        return Finding("units", f"{typical} suggests raw counts or no contact", f"if it is worn, {declare}")
-    return Finding("units", "microvolts")
-
-
-def _mains(samples: np.ndarray, montage: Montage, grades: list[Quality]) -> Finding:
-    """The stronger of 50 and 60 Hz. Sampling folds either to wherever this looks for it."""
+def _hum(samples: np.ndarray, sample_rate: float) -> dict[int, float]:
+    """The worst channel's amplitude at 50 and at 60 Hz, or wherever a low rate folds them to."""
     steps = np.nan_to_num(np.diff(samples, axis=0), nan=0, posinf=0, neginf=0)  # free of offset and drift
-    second = round(montage.rate)
+    second = min(round(sample_rate), len(steps))
     pieces = steps[: len(steps) // second * second].reshape(-1, second, steps.shape[1])
     strengths = {}
-    for hertz in (50, 60):
-        turn = 2 * np.pi * hertz / montage.rate
+    for hertz in map(int, MAINS_HZ):
+        turn = 2 * np.pi * hertz / sample_rate
         amplitudes = 2 * np.abs(np.exp(1j * turn * np.arange(second)) @ pieces) / second
-        strengths[hertz] = np.median(amplitudes) / max(abs(2 * np.sin(turn / 2)), 0.1)
-    hertz = max(strengths, key=lambda key: strengths[key])
-    if strengths[hertz] <= 3 * min(strengths.values()) and "hum" not in grades:
-        return Finding("mains", "none to speak of")
-    result = f"{strengths[hertz]:.0f} uV at {hertz} Hz"
-    if "hum" not in grades:
-        return Finding("mains", f"{result}, which is filtered out")
-    advice = "check the reference and ground electrodes, unplug the laptop's charger, keep away from cables"
-    return Finding("mains", result, advice)
+        strengths[hertz] = np.median(amplitudes, axis=0).max() / max(abs(2 * np.sin(turn / 2)), 0.1)
+    return strengths
+
+
+def _units(amplitudes: np.ndarray, hum: float) -> Finding:
+    """`amplitudes` are those of the channels that are neither railed nor constant."""
+    if not len(amplitudes):
+        return Finding("units", "cannot be told without signal")
+    typical = np.median(amplitudes)
+    if typical < _PLAUSIBLE_UV[0]:
+        guess = "volts" if typical < _PLAUSIBLE_UV[0] / 100 else "millivolts"
+    elif amplitudes.min() > _PLAUSIBLE_UV[1] and hum < typical:
+        guess = "raw counts, if the headset is being worn"
+    else:
+        return Finding("units", "microvolts")
+    advice = 'have the stream declare its unit, or set `unit` ("V", "mV" or microvolts a count) in a profile'
+    return Finding("units", f"a typical amplitude of {typical:.3g} suggests {guess}", advice)
+
+
+def _mains(hum: dict[int, float], swamped: bool) -> Finding:
+    hertz = max(hum, key=lambda key: hum[key])
+    result = f"up to {hum[hertz]:.0f} uV at {hertz} Hz"
+    if swamped:
+        advice = "check the reference and ground electrodes, unplug the laptop's charger, move from cables"
+        return Finding("mains", result, advice)
+    stands_out = hum[hertz] > max(1, 3 * min(hum.values()))
+    return Finding("mains", f"{result}, which is filtered out" if stands_out else "none to speak of")

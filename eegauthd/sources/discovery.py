@@ -21,7 +21,7 @@ class Survey:
     profiles: Profiles
     outlets: list[Any]
     lsl_problem: str | None
-    ports: list[ports.SerialPort]
+    serial_ports: list[ports.SerialPort]
 
     def boards_on(self, port: ports.SerialPort) -> list[Profile]:
         """The boards that use this dongle, without their variants for other wiring."""
@@ -45,7 +45,7 @@ class Survey:
         ]
         serial = [
             asdict(port) | {"use": [as_options(_board_stream(board, port)) for board in self.boards_on(port)]}
-            for port in self.ports
+            for port in self.serial_ports
         ]
         profiles = [
             {"name": p.name, "title": p.title, "sites": p.sites, "rate": p.rate, "brainflow": bool(p.board)}
@@ -69,7 +69,7 @@ def find_headset(config: Config, paths: Paths) -> Stream:
     streams = [_lsl_stream(info) for info in found.outlets if could_be_headset(info, found.profiles)]
     if len(streams) != len(set(streams)):
         raise UserError(f"LSL streams share a name, so close or rename one: {list_outlets(found.outlets)}")
-    dongles = [port for port in found.ports if found.boards_on(port)]
+    dongles = [port for port in found.serial_ports if found.boards_on(port)]
     for port in dongles:
         boards = found.boards_on(port)
         if len(boards) > 1 and len(dongles) == 1 and not found.outlets:
@@ -81,7 +81,7 @@ def find_headset(config: Config, paths: Paths) -> Stream:
         raise UserError(f"choose a headset: {' or '.join(f'`eegauthd {as_options(s)}`' for s in streams)}")
     raise UserError(
         f"no headset was found (LSL streams: {found.lsl_problem or list_outlets(found.outlets)}; "
-        f"USB serial ports: {', '.join(port.path for port in found.ports) or 'none'}). "
+        f"USB serial ports: {', '.join(port.path for port in found.serial_ports) or 'none'}). "
         "Plug in a dongle or start an LSL stream, name a Bluetooth headset as in "
         "`eegauthd --source brainflow:muse-2`, or try `eegauthd demo`"
     )

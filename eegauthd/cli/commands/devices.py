@@ -43,7 +43,7 @@ def devices(config_file: options.ConfigFile = None, as_json: options.AsJson = Fa
 
 
 def _shape(channels: int, rate: float | None) -> str:
-    return ", ".join(filter(None, [channels and f"{channels} ch", rate and f"{rate:g} Hz"]))
+    return ", ".join(filter(None, [f"{channels} ch" if channels else "", f"{rate:g} Hz" if rate else ""]))
 
 
 def _table(title: str, rows: Sequence[Sequence[Any]], problem: str | None = None) -> None:

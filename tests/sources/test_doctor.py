@@ -1,0 +1,77 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+from eegauthd.dsp.montage import Montage
+from eegauthd.sources.diagnosis import Capture, diagnose
+from eegauthd.sources.simulator import MONTAGE, Wearer
+from tests.support.commands import eegauthd
+from tests.support.cyton import Cyton
+
+CYTON = Montage("cyton", MONTAGE.sites, 250.0, (-187500.02, 187500.0))
+SIGNAL = Wearer("ada").samples(2000)
+SECONDS = np.arange(2000)[:, None] / 250
+
+
+def findings(samples, *, measured=250.0, chunk=10):
+    chunks = np.split(samples, range(chunk, len(samples), chunk))
+    capture = Capture(CYTON, chunks, list(np.arange(len(chunks)) * chunk / 250), measured)
+    return {finding.check: finding for finding in diagnose(capture)}
+
+
+def faults(samples, **options):
+    return {
+        check: finding.result for check, finding in findings(samples, **options).items() if finding.advice
+    }
+
+
+def test_a_healthy_signal_has_no_fault_even_on_a_drifting_offset():
+    assert set(findings(SIGNAL)) == {"rate", "loss", "bursts", "units", "mains", *CYTON.sites}
+    assert faults(SIGNAL) == faults(SIGNAL + 60_000 + 300 * SECONDS) == {}
+
+
+def test_faults_of_the_link_are_named_with_their_size():
+    assert faults(SIGNAL, measured=125.0) == {"rate": "declared 250 Hz, measured 125.0 Hz"}
+    assert faults(SIGNAL, chunk=120) == {"bursts": "samples come together every 480 ms"}
+    assert faults(np.where(np.arange(2000)[:, None] % 5 < 2, np.nan, SIGNAL))["loss"] == "40.0% of samples"
+
+
+@pytest.mark.parametrize(("scale", "unit"), [(1e-6, "volts"), (1e-3, "millivolts"), (1e3, "raw counts")])
+def test_other_units_are_named(scale, unit):
+    assert f"suggests {unit}" in faults(SIGNAL * scale)["units"]
+
+
+@pytest.mark.parametrize("hertz", [50, 60])
+def test_mains_is_measured_and_is_a_fault_only_when_it_swamps_the_signal(hertz):
+    hum = np.sin(2 * np.pi * hertz * SECONDS)
+    mild = findings(SIGNAL + 40 * hum)["mains"]
+    assert re.fullmatch(f"up to 4[01] uV at {hertz} Hz, which is filtered out", mild.result)
+    assert mild.advice is None
+    assert f"at {hertz} Hz" in faults(SIGNAL + 9000 * hum)["mains"]
+
+
+def test_too_little_signal_is_not_called_healthy():
+    assert "electrodes" in faults(SIGNAL[:100])
+
+
+def test_doctor_finds_the_latency_timer_and_bad_electrodes_of_a_real_driver(tmp_path):
+    samples = SIGNAL.copy()
+    samples[:, 2], samples[:, 5] = -187500.02, 0
+    with Cyton(tmp_path / "tty", samples, burst=120) as board:
+        result = eegauthd(
+            "doctor", "--source", "brainflow:cyton", "--port", board.port, "--seconds", 6, "--json"
+        )
+    found = {finding["check"]: finding for finding in json.loads(result.stdout)["findings"]}
+    assert result.returncode == 1
+    assert "latency timer" in found["bursts"]["advice"]
+    assert found["C3"]["result"].startswith("railed") and found["P8"]["result"].startswith("flat")
+    assert all(found[check]["ok"] for check in ["liblsl", "brainflow", "port", "loss", "units", "Fp1"])
+
+
+def test_doctor_says_what_to_do_about_a_port(tmp_path):
+    (tmp_path / "tty").touch()
+    result = eegauthd("doctor", "--source", "brainflow:cyton", "--port", tmp_path / "tty")
+    assert result.returncode == 1
+    assert "FAULT" in result.stdout and "not a serial port" in result.stdout
