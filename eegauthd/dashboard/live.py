@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rich.console import Console, Group
 
 from eegauthd.client import Client
+from eegauthd.connection import Subscription
 from eegauthd.control import Reply, Status
 from eegauthd.dashboard.history import History
 from eegauthd.dashboard.screen import MOST_IN_DETAIL, Screen
@@ -24,8 +25,8 @@ class Dashboard:
     """A client of the daemon that draws its state. It outlasts the daemon, and picks up the next one."""
 
     def __init__(self, paths: Paths, stream: str | None = None) -> None:
-        self._client, self._stream = Client(paths, stream=stream), stream
-        self._subscription = self._client.subscribe()
+        self._client, self._stream = Client(paths), stream
+        self._subscription = Subscription(paths, stream, daemon_uids=None)
         self._history = History()
         self._started = time.monotonic()
         self._with_signal = True

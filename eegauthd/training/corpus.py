@@ -38,7 +38,7 @@ class Excerpt(Segment):
 
 @dataclass(frozen=True)
 class Corpus:
-    """`columns` says, by the name that an entry is listed under, where the montage's sites are in its file."""
+    """`columns` says where the montage's sites are in each entry's file, by the name it is listed under."""
 
     montage: Montage
     entries: tuple[Entry, ...]

@@ -3,7 +3,6 @@
 import typer
 
 from eegauthd.cli.options import StreamName
-from eegauthd.errors import UserError
 from eegauthd.paths import Paths
 
 app = typer.Typer()
@@ -19,13 +18,12 @@ def dashboard(stream: StreamName = None) -> None:
     from rich.console import Console
 
     from eegauthd.client import Client
-    from eegauthd.control import Status
+    from eegauthd.control import Status, choose_name
     from eegauthd.dashboard.live import Dashboard, show
 
     paths, console = Paths.from_environment(), Console()
     names = [status.event.stream for status in Client(paths).request(Status()).streams]
-    if stream not in (None, *names):
-        raise UserError(f"there is no stream {stream!r}; the daemon has {', '.join(names)}")
+    stream = stream and choose_name(names, stream)
     if not console.is_interactive:
         with closing(Dashboard(paths, stream)) as view:
             console.print(view.frame(console))
