@@ -19,12 +19,13 @@ _OTHER_STEMS = """
     interpolated label magnet marker package packet photic quality sample status stim timestamp trig unnamed
 """
 _OTHER_WORDS = """
-    acc accx accy accz ax ay az gx gy gz x y z imu mag
+    acc accx accy accz ax ay az gx gy gz x y z imu mag mot
     alpha beta delta gamma theta attention concentration meditation mellow pow
     bvp ecg eda ekg emg eog erg gsr heart heog heo hr ibi optics plet pleth ppg pulse resp respiration sao spo
     temp temperature veog veo
-    class condition count cq date elements epoch eq frame hsi id idx index misc mrk other participant row run
-    seq sequence session sti subject sync target time trial ts ttl unused used valid validation
+    class condition count cq date elements epoch eq frame hsi id idx index misc mrk other participant rawcq
+    row run seq sequence session sti subject sync target time trial ts ttl unused used valid
+    validation
 """
 _OTHER = re.compile(rf"\b({'|'.join(_OTHER_STEMS.split())})|\b({'|'.join(_OTHER_WORDS.split())})\b")
 _SITE = re.compile(r"(N|FP|AF|F|FT|FC|T|C|TP|CP|P|PO|O|I|A|M)(Z|\d\d?)")

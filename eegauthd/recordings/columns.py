@@ -104,12 +104,14 @@ def _old_gui(head: Head, times: Sequence[int]) -> Columns | None:
 def _board_dump(head: Head, times: Sequence[int]) -> Columns | None:
     """BrainFlow's rows, or the GUI's without their notes. The timestamp's place gives the board away."""
     before = _before_time(head, times)
-    if not times or not before:
+    if not times or len(before) < 2:
         return None
     if re.search(r"^[,;\t]0[,;\t]1\b", head.notes, re.MULTILINE):
         before = before[1:]  # the row numbers that pandas adds
+    if 2 * sum(count.is_integer() for count in head.numbers(before[0])) < len(head.rows):  # no counter
+        return None
     board = (BRAINFLOW_LAYOUTS if head.numbers(times[0]) else OLD_GUI_LAYOUTS).get(len(before))
-    if board is None or not all(count.is_integer() for count in head.numbers(before[0])):
+    if board is None:
         raise UserError(
             f"it has no header, and its {len(before)} columns before the timestamp are not a known board's;"
             " add a header line that names the channels and the timestamp"
@@ -120,9 +122,9 @@ def _board_dump(head: Head, times: Sequence[int]) -> Columns | None:
 
 
 def _bare_table(head: Head, times: Sequence[int]) -> Columns:
-    """Channels without a header, after a timestamp or under a note that states the rate."""
+    """Channels without a header, beside a timestamp or under a note that states the rate."""
     first = head.filled()[0]
-    time = first if times or advances(head, first) else None
+    time = first if not times and advances(head, first) else None
     return Columns(TABLE, [column for column in _numeric(head, times) if column != time], (), time=time)
 
 

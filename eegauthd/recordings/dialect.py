@@ -45,10 +45,13 @@ class Dialect:
         """Whether a cell is a number, a time or a date."""
         return cell not in MISSING and (self.number(cell) is not None or bool(_MOMENT.fullmatch(cell)))
 
+    def is_word(self, cell: str) -> bool:
+        return cell not in MISSING and not self.is_value(cell)
+
     def is_row(self, cells: Sequence[str]) -> bool:
         """Whether a line's cells are mostly values."""
         values = sum(map(self.is_value, cells))
-        return values >= 2 and 2 * values >= sum(cell not in MISSING for cell in cells)
+        return values >= 2 and values >= sum(map(self.is_word, cells))
 
 
 def detect_dialect(lines: Sequence[str]) -> Dialect:
@@ -62,7 +65,7 @@ def detect_dialect(lines: Sequence[str]) -> Dialect:
 
     def misfit(dialect: Dialect) -> tuple[int, int]:
         rows = [dialect.split(line) for line in sample]
-        odd = sum(cell not in MISSING and not dialect.is_value(cell) for cells in rows for cell in cells)
+        odd = sum(dialect.is_word(cell) for cells in rows for cell in cells)
         return sum(not dialect.is_row(cells) for cells in rows), odd
 
     dialects = [Dialect(*marks) for marks in product(separators, ".,") if marks != (SPACED_COMMA, ".")]

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice, zip_longest
 from typing import TextIO
 
 from eegauthd.errors import UserError
+from eegauthd.recordings.channels import microvolts_per
 from eegauthd.recordings.dialect import MISSING, Dialect, detect_dialect
 
 MAX_LINE = 1 << 16
-_LINES = 120
-_COMMENT = re.compile(r"[\s\"',;|]*[%#]")
+_ROWS, _MAX_LINES = 120, 2000
+_NOTE = re.compile(r"[\s\"',;|]*[%#]|\W*$")
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,19 @@ class Head:
 
 def read_head(file: TextIO) -> Head:
     lines = _first_lines(file)
-    content = {n: line for n, line in enumerate(lines) if re.search(r"\w", line) and not _COMMENT.match(line)}
+    content = dict(islice(((n, line) for n, line in enumerate(lines) if not _NOTE.match(line)), _ROWS))
     dialect = detect_dialect(list(content.values()))
     cells = {n: dialect.split(line) for n, line in content.items()}
     rows = {n: row for n, row in cells.items() if dialect.is_row(row)}
     usual = _median([len(row) for row in rows.values()])
-    least = _median([_filled(row) for row in rows.values()]) / 2
-    starts = [n for n, row in rows.items() if _filled(row) > least and not _numbers_columns(row)]
+    typical = _median([_filled(row) for row in rows.values()])
+    starts = [
+        n for n, row in rows.items() if 2 * _filled(row) > typical and not _numbers_columns(dialect, row)
+    ]
     if not starts:
         raise UserError("it holds no samples")
     start = starts[0]
-    names = max((row for n, row in cells.items() if n < start and n not in rows), key=_filled, default=[])
-    if _filled(names) <= least:
-        names = []
+    names = _header([row for n, row in cells.items() if n < start and _may_name(dialect, row)], typical)
     if names and 2 * sum(any(row[len(names) :]) for row in rows.values()) > len(rows):
         raise UserError(
             f"its rows have {usual} cells but its header has {len(names)};"
@@ -64,16 +66,36 @@ def read_head(file: TextIO) -> Head:
 
 
 def _first_lines(file: TextIO) -> list[str]:
-    lines = [file.readline(MAX_LINE).rstrip("\0") for _ in range(_LINES)]
-    if any(len(line) == MAX_LINE for line in lines):
-        raise UserError(f"it is in no known format, and a line is over {MAX_LINE} characters long")
-    return [line.rstrip("\n") for line in lines]
+    lines = []
+    for _ in range(_MAX_LINES):
+        line = file.readline(MAX_LINE).rstrip("\0")
+        if len(line) == MAX_LINE:
+            raise UserError(f"it is in no known format, and a line is over {MAX_LINE} characters long")
+        lines.append(line.rstrip("\n"))
+    return lines
 
 
-def _numbers_columns(row: Sequence[str]) -> bool:
-    """Whether a row is the header 0, 1, 2 that pandas gives a bare array."""
-    cells = [cell for cell in row if cell]
-    return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
+def _header(above: list[list[str]], typical: int) -> list[str]:
+    """The last line that is as full as the rows, or else the fullest, with any line of units joined on."""
+    units: list[str] = []
+    if len(above) > 1 and any(microvolts_per(cell.strip("()[]")) for cell in above[-1]):
+        *above, units = above
+    names = max(reversed(above), key=lambda row: min(_filled(row), typical), default=[])
+    if 2 * _filled(names) <= typical:
+        return []
+    pairs = zip_longest(names, (unit.strip("()[]") for unit in units), fillvalue="")
+    return [f"{name} ({unit})" if name and unit else name for name, unit in pairs]
+
+
+def _numbers_columns(dialect: Dialect, row: Sequence[str]) -> bool:
+    """Whether a line is a header such as `time,1,2`, or the `0,1,2` that pandas gives a bare array."""
+    values = [cell for cell in row if dialect.is_value(cell)]
+    counts = ([str(first + place) for place in range(len(values))] for first in (0, 1))
+    return _filled(row) > 2 and values in counts
+
+
+def _may_name(dialect: Dialect, row: Sequence[str]) -> bool:
+    return any(map(dialect.is_word, row)) and all(cell.isdigit() for cell in filter(dialect.is_value, row))
 
 
 def _filled(row: Sequence[str]) -> int:

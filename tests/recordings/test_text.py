@@ -250,3 +250,15 @@ REFUSALS = {
 def test_refusals_name_the_cause(read, cause):
     with pytest.raises(UserError, match=cause):
         read(REFUSALS[cause])
+
+
+def test_the_header_is_found_between_long_notes_and_a_line_of_units(read):
+    notes = "# a note\n" * 300 + "Subject,ada\n"
+    recording = read(notes + "time,Cz\nms,mV\n" + lines(INDEX, noise(N, 1)))
+    assert (recording.channels, recording.rate) == (("Cz",), 1000)
+    np.testing.assert_allclose(recording.read(), 1000 * noise(N, 1))
+
+
+def test_a_header_may_number_the_channels(read):
+    recording = read("time,1,2,3\n" + lines(INDEX / 250, noise(N, 3)))
+    assert (recording.channels, recording.samples, recording.labelled) == (("1", "2", "3"), N, False)
