@@ -1,12 +1,16 @@
 """Messages on the control socket: one JSON request, one JSON reply (ZeroMQ REQ to ROUTER)."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import msgspec
 
+from eegauthd.config import Stream
+from eegauthd.errors import UserError
 from eegauthd.events import Event, Quality
 
 MAX_REQUEST_BYTES = 4096
+MIN_ENROLMENT_S, MAX_ENROLMENT_S = 10, 60
 
 
 class _Request(msgspec.Struct, frozen=True, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
@@ -31,7 +35,7 @@ class Enroll(_Request, frozen=True):
     """Start to enrol the wearer; `Status` shows the progress."""
 
     name: str
-    seconds: float
+    seconds: Annotated[float, msgspec.Meta(ge=MIN_ENROLMENT_S, le=MAX_ENROLMENT_S)]
     stream: str | None = None
 
 
@@ -44,9 +48,12 @@ class Cancel(_Request, frozen=True):
 Request = Status | Vouch | Enroll | Cancel
 
 
+EnrolmentState = Literal["collecting", "done", "failed"]
+
+
 class EnrolmentStatus(msgspec.Struct, frozen=True):
     name: str
-    state: Literal["collecting", "done", "failed"]
+    state: EnrolmentState
     seconds: float
     needed: float
     quality: dict[str, Quality]
@@ -63,6 +70,7 @@ class SignalView(msgspec.Struct, frozen=True):
 class StreamStatus(msgspec.Struct, frozen=True, kw_only=True):
     event: Event
     source: str
+    settings: Stream | None = None
     device: str | None = None
     model: str | None = None
     enrolled: int = 0
@@ -83,3 +91,22 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
     pid: int = 0
     compute: str = ""
     streams: list[StreamStatus] = []
+
+
+def choose_name(streams: Sequence[str], name: str | None) -> str:
+    """The stream that a request means: the one named, or else the only one."""
+    if name in streams or (name is None and len(streams) == 1):
+        return name or streams[0]
+    raise UserError(f"choose a headset with --stream: {', '.join(streams)}")
+
+
+def stream_status(reply: Reply, stream: str | None) -> StreamStatus:
+    statuses = {status.event.stream: status for status in reply.streams}
+    return statuses[choose_name(list(statuses), stream)]
+
+
+def summary(event: Event) -> str:
+    """An event in a few words, for a log or a terminal."""
+    who = f" as {event.user}" if event.user else ""
+    detail = f": {event.detail}" if event.detail else ""
+    return f"{event.stream}: {event.state}{who} ({event.reason}{detail})"

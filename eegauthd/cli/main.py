@@ -36,3 +36,5 @@ def main() -> None:
         build_app()(arguments, prog_name="eegauthd")
     except (UserError, OSError) as error:
         sys.exit(f"eegauthd: {printable(str(error))}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"eegauthd: this needs {error.name}; try `pip install 'eegauthd[research]'`")

@@ -1,34 +1,29 @@
 """Lays command-line options over the streams of the config."""
 
-from msgspec.structs import replace
+import msgspec
 
 from eegauthd.cli.options import comma_list
 from eegauthd.config import Config, Stream
+from eegauthd.control import choose_name
 from eegauthd.errors import UserError
 
 
-def choose_stream(
-    config: Config,
-    name: str | None = None,
-    *,
-    source: str | None = None,
-    device: str | None = None,
-    model: str | None = None,
-    port: str | None = None,
-    sites: str | None = None,
-    channels: str | None = None,
-) -> Stream:
+def choose_stream(config: Config, name: str | None = None, **options: str | None) -> Stream:
     """The stream called `name`, or the only one, with each option that was given in place of its setting."""
-    streams = [stream for stream in config.streams if name in (None, stream.name)]
-    if len(streams) > 1 or (config.streams and not streams):
-        raise UserError(f"choose a headset with --stream: {', '.join(s.name for s in config.streams)}")
+    streams = {stream.name: stream for stream in config.streams}
+    return with_options(
+        streams[choose_name(list(streams), name)] if streams else Stream(), name=name, **options
+    )
+
+
+def with_options(stream: Stream, **options: str | None) -> Stream:
+    """Each option is named after a setting of `Stream`, and is checked as that is."""
     given = {
-        "name": name,
-        "source": source,
-        "device": device,
-        "model": model,
-        "port": port,
-        "sites": comma_list(sites),
-        "channels": comma_list(channels),
+        key: comma_list(value) if key in ("sites", "channels") else value
+        for key, value in options.items()
+        if value is not None
     }
-    return replace(streams[0] if streams else Stream(), **{k: v for k, v in given.items() if v is not None})
+    try:
+        return msgspec.convert(msgspec.structs.asdict(stream) | given, Stream)
+    except msgspec.ValidationError as error:
+        raise UserError(f"an option for the headset is not valid: {error}") from error

@@ -1,0 +1,67 @@
+"""`eegauthd status`"""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+from eegauthd.cli import options
+from eegauthd.errors import printable
+
+if TYPE_CHECKING:
+    from eegauthd.control import StreamStatus
+
+app = typer.Typer()
+
+
+@app.command()
+def status(stream: options.StreamName = None, as_json: options.AsJson = False) -> None:
+    """Show who wears each headset, and how the daemon is doing."""
+    import msgspec
+    from msgspec.structs import replace
+
+    from eegauthd.client import Client
+    from eegauthd.control import Status, stream_status
+
+    reply = Client().request(Status())
+    streams = reply.streams if stream is None else [stream_status(reply, stream)]
+    reply = replace(reply, streams=[_current(each) for each in streams])
+    if as_json:
+        print(msgspec.json.encode(reply).decode())
+        return
+    print(f"eegauthd runs as process {reply.pid}" + (f", on {reply.compute}" if reply.compute else ""))
+    for each in reply.streams:
+        print(*map(printable, _lines(each)), sep="\n")
+
+
+def _current(status: "StreamStatus") -> "StreamStatus":
+    """A daemon whose worker is stuck still answers, but its last event no longer says anything."""
+    from msgspec.structs import replace
+
+    if time.time() < status.event.time + status.event.valid_for:
+        return status
+    expired = {"state": "no_signal", "reason": "lease_expired", "user": None, "via": None, "detail": None}
+    return replace(status, event=replace(status.event, trust=0.0, quality={}, **expired))
+
+
+def _lines(status: "StreamStatus") -> Iterator[str]:
+    from eegauthd.control import summary
+
+    event = status.event
+    yield summary(event)
+    yield f"  source   {status.source}" + ("" if event.live else " (not live)")
+    if status.model:
+        measured = f", measured {status.measured_rate:.1f} Hz" if status.measured_rate else ""
+        yield f"  headset  {status.device} at {status.rate:g} Hz{measured}, {status.loss:.1%} lost"
+        yield f"  model    {status.model}, {status.enrolled} enrolled"
+    if event.quality:
+        yield f"  quality  {', '.join(f'{site} {grade}' for site, grade in event.quality.items())}"
+    if event.user:
+        yield f"  trust    {event.trust:.2f}"
+    if status.latency_ms is not None:
+        yield f"  worker   {status.latency_ms:.1f} ms a decision, {status.dropped_windows} windows dropped"
+    if (enrolment := status.enrolment) and enrolment.state == "collecting":
+        yield f"  enrols   {enrolment.name}, {enrolment.seconds:.0f} of {enrolment.needed:.0f} s"
+    for note in status.notes:
+        yield f"  note     {note}"

@@ -1,0 +1,53 @@
+"""`eegauthd verify`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from eegauthd.cli import options
+from eegauthd.cli.threads import use_one_thread
+from eegauthd.errors import printable
+
+app = typer.Typer()
+
+
+@app.command()
+def verify(
+    file: Annotated[Path, Argument(help="A recording.")],
+    vouch: Annotated[
+        str | None, Option(metavar="NAME", help="Vouch for NAME at the first good signal.")
+    ] = None,
+    config_file: options.ConfigFile = None,
+    stream: options.StreamName = None,
+    device: options.DeviceName = None,
+    model: options.ModelName = None,
+    sites: options.Sites = None,
+    channels: options.Channels = None,
+    _as_json: Annotated[bool, Option("--json", hidden=True)] = True,
+) -> None:
+    """Print the daemon's decisions on a recording, at full speed, as JSON lines."""
+    use_one_thread()
+    import msgspec
+
+    from eegauthd.cli.streams import choose_stream
+    from eegauthd.config import load_config
+    from eegauthd.identity.store import TemplateStore, check_name
+    from eegauthd.paths import Paths
+
+    paths = Paths.from_environment()
+    config = load_config(paths, config_file)
+    chosen = choose_stream(config, stream, device=device, model=model, sites=sites, channels=channels)
+    vouch = None if vouch is None else check_name(vouch)
+    templates, problems = TemplateStore(paths).load()
+    for problem in problems:
+        print(f"eegauthd: {printable(problem)}", file=sys.stderr)
+
+    from eegauthd.service import offline
+
+    encode = msgspec.json.Encoder().encode
+    for event in offline.verify(file, chosen, config, paths, templates, vouch):
+        sys.stdout.buffer.write(encode(event) + b"\n")
+    sys.stdout.flush()

@@ -1,0 +1,81 @@
+"""Where `enroll` gets its signal: from files, the running daemon, or a daemon of its own."""
+
+import dataclasses
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from eegauthd import control
+from eegauthd.cli.progress import await_samples, follow_enrolment
+from eegauthd.cli.streams import choose_stream, with_options
+from eegauthd.client import Client
+from eegauthd.config import Config, Events, Stream
+from eegauthd.errors import UserError
+from eegauthd.paths import Paths
+
+Options = dict[str, str | None]
+
+
+def from_files(
+    name: str,
+    files: list[Path],
+    seconds: float,
+    stream: str | None,
+    given: Options,
+    config: Config,
+    paths: Paths,
+) -> float:
+    """Add one enrolment for each file, or none if a file is unusable. It returns the seconds used."""
+    from eegauthd.service.offline import enrolments
+    from eegauthd.service.roster import save_enrolment
+
+    distinct = list({file.resolve(): file for file in files}.values())
+    made = enrolments(distinct, seconds, choose_stream(config, stream, **given), config, paths)
+    for model, enrolment in made:
+        save_enrolment(paths, name, model, enrolment)
+    return sum(enrolment.seconds for _, enrolment in made)
+
+
+def live(
+    name: str, seconds: float, stream: str | None, given: Options, config: Config, paths: Paths
+) -> float:
+    """A daemon always does the work, so enrolment sees the signal just as later decisions will."""
+    served = _served_streams(paths)
+    if given["source"]:
+        served = [each for each in served if each.source == given["source"] and stream in (None, each.name)]
+    if not served:
+        return _with_own_daemon(name, seconds, choose_stream(config, stream, **given), config, paths)
+    running = choose_stream(Config(streams=tuple(served)), stream)
+    if (wanted := with_options(running, **given)) == running:
+        return _through(Client(paths), name, seconds, running.name)
+    if str(running.source).lower().startswith("brainflow:"):
+        raise UserError(f"the daemon holds {running.source} with other settings; leave them out, or stop it")
+    return _with_own_daemon(name, seconds, wanted, config, paths)
+
+
+def _served_streams(paths: Paths) -> list[Stream]:
+    try:
+        reply = Client(paths).request(control.Status())
+    except UserError as error:
+        if isinstance(error.__context__, FileNotFoundError | ConnectionRefusedError):
+            return []  # nobody listens; a daemon that is there but refuses may hold the device
+        raise
+    return [status.settings for status in reply.streams if status.settings]
+
+
+def _with_own_daemon(name: str, seconds: float, stream: Stream, config: Config, paths: Paths) -> float:
+    from eegauthd.service.daemon import Daemon
+    from eegauthd.sources.discovery import with_source
+
+    config = replace(config, streams=(with_source(stream, config, paths),), events=Events())
+    with tempfile.TemporaryDirectory(prefix="eegauthd-") as runtime:
+        private = dataclasses.replace(paths, runtime=Path(runtime))
+        with Daemon(config, private, on_failure=lambda _: None, remember=False):  # a refusal gives the cause
+            return _through(Client(private), name, seconds, stream.name)
+
+
+def _through(client: Client, name: str, seconds: float, stream: str) -> float:
+    await_samples(client, stream)
+    client.request(control.Enroll(name, seconds, stream))
+    return follow_enrolment(client, name, stream).seconds

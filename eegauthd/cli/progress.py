@@ -1,0 +1,62 @@
+"""Follows an enrolment that a daemon is carrying out."""
+
+import signal
+import time
+from contextlib import suppress
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from eegauthd import control
+from eegauthd.client import Client
+from eegauthd.errors import UserError, printable
+
+_POLL_S = 0.2
+_SIGNAL_WAIT_S = 15.0
+
+
+def await_samples(client: Client, stream: str) -> None:
+    """Give a source that is still connecting some time. The daemon says why, if that was not enough."""
+    deadline = time.monotonic() + _SIGNAL_WAIT_S
+    while time.monotonic() < deadline:
+        if control.stream_status(client.request(control.Status()), stream).latency_ms is not None:
+            return
+        time.sleep(_POLL_S)
+
+
+def follow_enrolment(client: Client, name: str, stream: str | None) -> control.EnrolmentStatus:
+    """Show its progress on a terminal until it is saved. Ending this process cancels it."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    console = Console(stderr=True)
+    try:
+        with Live(console=console, auto_refresh=False, transient=True) as live:
+            while (enrolment := _enrolment(client, name, stream)).state == "collecting":
+                live.update(_picture(enrolment), refresh=True)
+                time.sleep(_POLL_S)
+    except KeyboardInterrupt:
+        with suppress(UserError):
+            client.request(control.Cancel(stream))
+        raise
+    if enrolment.state == "failed":
+        raise UserError(f"{name} was not enrolled: {enrolment.error}")
+    return enrolment
+
+
+def _enrolment(client: Client, name: str, stream: str | None) -> control.EnrolmentStatus:
+    enrolment = control.stream_status(client.request(control.Status()), stream).enrolment
+    if enrolment is None or enrolment.name != name:
+        raise UserError("the daemon was restarted or reloaded meanwhile; try again")
+    return enrolment
+
+
+def _picture(enrolment: control.EnrolmentStatus) -> Group:
+    title = f"Enrolling {enrolment.name}: {enrolment.seconds:.0f} of {enrolment.needed:.0f} s. Sit still."
+    grades = [
+        Text(printable(f"{site} {grade}"), style="green" if grade == "good" else "bold red")
+        for site, grade in enrolment.quality.items()
+    ]
+    bar = ProgressBar(enrolment.needed, enrolment.seconds, width=60)
+    return Group(Text(printable(title)), bar, Text(), Text("  ").join(grades))
