@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from eegauthd.recordings.timing import with_gaps
+from eegauthd.recordings.timing import USUAL_RATES, with_gaps
 from eegauthd.sources.profiles import Counter
 
 _MOST_LOST_PACKETS = 256
@@ -12,7 +12,6 @@ _LONGEST_FILL_S = 5.0
 _LATE_S = 0.1
 _PATIENCE_S = 0.6  # longer than the pause between a dongle's bursts
 _MEMORY_S = 5.0
-_USUAL_RATES = np.array([100, 125, 128, 160, 200, 220, 250, 256, 500, 512, 1000, 1024])
 
 
 class CounterGaps:
@@ -113,7 +112,7 @@ def _looks_like_loss(steps: np.ndarray, rate: float) -> bool:
     if np.abs(jumps - jumps.round()).max() < 0.05:
         even = len(seams) > 1 and np.ptp(jumps) < 0.5 and np.ptp(lengths[:-1]) == 0
         slower = rate * lengths[0] / (lengths[0] + abs(jumps[0]))
-        return not (even and np.abs(_USUAL_RATES / slower - 1).min() < 0.01)
+        return not (even and any(abs(usual / slower - 1) < 0.01 for usual in USUAL_RATES))
     keeps_time = np.quantile(jumps / lengths, 0.3) < 0.5 * steps.mean()
     beyond_jitter = jumps > np.maximum(-3 * np.quantile(jumps, 0.1), 0.6 * lengths)
     return bool(keeps_time and abs(jumps[~beyond_jitter].sum()) < 0.3 * steps.sum())

@@ -25,6 +25,7 @@ class Offer:
     rate: float
     labelled: bool = True  # false if the labels only number the columns
     device: str | None = None  # a profile or family that it claims to come from
+    rails: tuple[float, float] | None = None  # where they are not the profile's
 
 
 def recording_layout(
@@ -36,6 +37,7 @@ def recording_layout(
         rate=recording.rate,
         labelled=recording.labelled,
         device=device or recording.device,
+        rails=recording.rails,
     )
     try:
         return layout(offer, stream, load_profiles(paths))
@@ -64,7 +66,7 @@ def layout(offer: Offer, stream: Stream, profiles: Profiles) -> tuple[Montage, l
         named = _picked(named, stream.channels)
     _check(named)
     rate, rails = (profile.rate or offer.rate, profile.rails) if at_rate else (offer.rate, None)
-    montage = Montage(profile.family, tuple(site for _, site in named), float(rate), rails)
+    montage = Montage(profile.family, tuple(site for _, site in named), float(rate), offer.rails or rails)
     return montage, [column for column, _ in named]
 
 

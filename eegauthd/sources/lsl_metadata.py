@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from eegauthd.config import Stream
@@ -36,6 +37,7 @@ def read_offer(info: Any, profiles: Profiles) -> Offer:
     labels, types = _each_channel(info, "label"), _each_channel(info, "type")
     names = [label or number for label, number in zip(labels, channels.numbered(len(labels)), strict=True)]
     by_name = (profile.name for profile in profiles.values() if info.name() in profile.lsl_names)
+    own = info.desc().child("eegauthd")  # written by `replay`
     return Offer(
         labels=tuple(
             name if _is_eeg_type(kind) and not channels.is_auxiliary(name) else UNUSED
@@ -43,7 +45,8 @@ def read_offer(info: Any, profiles: Profiles) -> Offer:
         ),
         rate=info.nominal_srate(),
         labelled=channels.are_named([label for label in labels if not channels.is_auxiliary(label)]),
-        device=info.desc().child("eegauthd").child_value("device") or next(by_name, None),
+        device=own.child_value("device") or next(by_name, None),
+        rails=_rails(own.child_value("rails")),
     )
 
 
@@ -54,6 +57,13 @@ def read_scales(info: Any, device: str | None, profiles: Profiles) -> np.ndarray
     default = channels.microvolts_per(unit) if isinstance(unit, str) else unit
     declared = (_POWERS_OF_TEN.get(unit, unit) for unit in _each_channel(info, "unit"))
     return np.array([channels.microvolts_per(unit) or default for unit in declared])
+
+
+def _rails(text: str) -> tuple[float, float] | None:
+    try:
+        return msgspec.json.decode(text, type=tuple[float, float])
+    except msgspec.DecodeError:
+        return None
 
 
 def _is_eeg_type(kind: str) -> bool:

@@ -1,5 +1,6 @@
 """Publishes samples as an LSL outlet that other hosts cannot reach unless that is asked for."""
 
+import json
 import os
 import socket
 import stat
@@ -20,7 +21,9 @@ def open_outlet(name: str, montage: Montage, scope: Scope) -> Any:
         channel = channels.append_child("channel")
         for field, value in (("label", site), ("unit", "microvolts"), ("type", "EEG")):
             channel.append_child_value(field, value)
-    info.desc().append_child("eegauthd").append_child_value("device", montage.device)
+    own = info.desc().append_child("eegauthd")
+    own.append_child_value("device", montage.device)
+    own.append_child_value("rails", json.dumps(montage.rails))
     if scope == "network":
         return pylsl.StreamOutlet(info)
     # liblsl listens on every interface whatever its settings say, so its sockets are confined afterwards.

@@ -140,3 +140,10 @@ def test_a_bad_profile_is_named_with_its_fault(paths, content, cause):
     add_profile(paths, "mine.toml", content)
     with pytest.raises(UserError, match=rf"mine\.toml.*{cause}"):
         load_profiles(paths)
+
+
+def test_a_files_own_rails_replace_the_profiles(data, paths):
+    recording = open_recording(data / "device-files/mind-monitor.csv")
+    montage, _ = recording_layout(recording, Stream(), paths)
+    assert montage.device == "muse"
+    assert montage.rails[0] < recording.read().min() < recording.read().max() < montage.rails[1]

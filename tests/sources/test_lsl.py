@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from eegauthd.config import Config, Stream
+from eegauthd.dsp.montage import Montage
 from eegauthd.sources.base import SourceError, open_patiently
 from eegauthd.sources.factory import make_source
+from eegauthd.sources.outlet import open_outlet
 from eegauthd.sources.simulator import Wearer
 from tests.support.outlets import Outlet, collect, make_outlet, unique_name
 
@@ -102,3 +104,9 @@ def test_a_missing_liblsl_gets_one_line_on_installing_it(tmp_path):
     )
     assert result.returncode == 1
     assert len(result.stderr.splitlines()) == 1 and "conda install" in result.stderr
+
+
+def test_our_own_outlet_carries_the_whole_montage(lsl):
+    name, montage = unique_name(), Montage("muse", ("TP9", "TP10"), 256.0, (0.0, 1650.0))
+    _outlet = open_outlet(name, montage, "machine")
+    assert open_patiently(lsl(name)) == montage
