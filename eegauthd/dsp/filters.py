@@ -55,44 +55,45 @@ def present(samples: np.ndarray) -> np.ndarray:
 
 
 class GapFiller:
-    """Repeats a channel's last real value where one is missing, and takes off its first.
-
-    Starting from zero spares the filters the step up to an electrode's offset.
-    """
+    """Repeats a channel's last real value where one is missing. Before its first, a channel is zero."""
 
     def __init__(self, channels: int) -> None:
-        self._first = np.full(channels, np.nan)
+        self._level = np.full(channels, np.nan)
         self._last = np.full(channels, np.nan)
         self._started = False
 
-    def process(self, samples: np.ndarray, real: np.ndarray) -> np.ndarray:
-        """(n, channels) and which of them are `present`, to (channels, n)."""
+    def process(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, channels), n > 0, to the same without gaps; and that less each channel's first value."""
+        real = present(samples)
         if self._started and real.all():
             self._last = samples[-1].copy()
-            return (samples - self._first).T
+            return samples, samples - self._level
         channels = np.arange(samples.shape[1])
         first = np.where(real.any(0), samples[real.argmax(0), channels], np.nan)
-        self._first = np.where(np.isnan(self._first), first, self._first)
-        self._started = not np.isnan(self._first).any()
+        self._level = np.where(np.isnan(self._level), first, self._level)
+        self._started = not np.isnan(self._level).any()
         rows = np.maximum.accumulate(np.where(real, np.arange(1, len(samples) + 1)[:, None], 0))
         filled = np.vstack([self._last, samples])[rows, channels]
         self._last = filled[-1]
-        return np.nan_to_num(filled - self._first).T
+        return np.nan_to_num(filled), np.nan_to_num(filled - self._level)
 
 
 class Conditioner:
     """Raw samples to the signal that a model asks for."""
 
     def __init__(self, rate: float, channels: int, spec: SignalSpec) -> None:
-        self._gaps = GapFiller(channels)
+        self.gaps = GapFiller(channels)
         self._sections = design(rate, spec)
         self._state = np.zeros((len(self._sections), channels, 2))
         self._resampler = None if rate == spec.rate else Resampler(rate, spec.rate, channels)
 
     def process(self, samples: np.ndarray) -> np.ndarray:
         """(n, channels) microvolts, n > 0, to (channels, m) float32."""
-        filled = self._gaps.process(samples, present(samples))
-        filtered, self._state = signal.sosfilt(self._sections, filled, zi=self._state)
+        return self.filter(self.gaps.process(samples)[1])
+
+    def filter(self, levelled: np.ndarray) -> np.ndarray:
+        """The second half of `process`. A start at zero keeps an electrode's offset from being a step."""
+        filtered, self._state = signal.sosfilt(self._sections, levelled.T, zi=self._state)
         if self._resampler is not None:
             filtered = self._resampler.process(filtered)
         return filtered.astype(np.float32)

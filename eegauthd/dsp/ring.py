@@ -1,11 +1,11 @@
-"""A preallocated ring buffer whose newest samples are always contiguous."""
+"""A preallocated ring buffer in which any stretch is contiguous."""
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 
 class Ring:
-    """The last `capacity` samples of some channels. Each is stored twice, so a read is a view, never a copy."""
+    """The last `capacity` samples of some channels. Each is stored twice, so that a read is a view."""
 
     def __init__(self, channels: int, capacity: int, dtype: DTypeLike = np.float32) -> None:
         self._data = np.zeros((channels, 2 * capacity), dtype)
@@ -23,7 +23,7 @@ class Ring:
         if stop > size:
             self._data[:, : stop - size] = kept[:, size - start :]
 
-    def latest(self, n: int) -> np.ndarray:
-        """A view of the newest `n` samples, good until the next write. Zeros precede the first sample."""
-        stop = self.written % self.capacity + self.capacity
-        return self._data[:, stop - n : stop]
+    def ending(self, end: int, n: int) -> np.ndarray:
+        """A view of the `n` samples before sample `end`, good until the next write. Zeros come first."""
+        start = (end - n) % self.capacity
+        return self._data[:, start : start + n]
