@@ -56,12 +56,14 @@ class Encoder(nn.Module, ABC):
     """Turns windows into embeddings. All that it learns is in its `state_dict`."""
 
     options_type: ClassVar[type[Options]]
+    # True if `forward` gives useful features before any `fit`, so that no person need be set aside from it.
+    fixed_features: ClassVar[bool] = False
 
     def __init__(
         self, shape: Shape, options: Options, band: tuple[float, float], notch: bool = False
     ) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape, self.options = shape, options
         self.signal = SignalSpec(min(shape.rate, options.max_rate), options.window, band, notch)
 
     @abstractmethod
@@ -75,3 +77,11 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def fit(self, data: TrainingSet, trainer: "Trainer") -> None:
         """Learn from `data`."""
+
+    def for_inference(self) -> nn.Module:
+        """A module that gives the same embeddings as quickly as it can."""
+        return self
+
+    def channel_map(self) -> np.ndarray | None:
+        """(dimensions, channels): which channels each dimension is made from. None if all come from all."""
+        return None
