@@ -1,0 +1,54 @@
+"""Whether a signal comes from a head, now: not from a signal generator, and not from a recording."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from eegauthd.dsp.frontend import Frame
+from eegauthd.identity.model import Embedder
+from eegauthd.identity.replay import Fingerprinter, ReplayAlarm, ReplayMemory
+
+LOOKS_TO_JUDGE = 3
+_SLOW_HZ, _FAST_HZ, _RHYTHM_HZ = (3, 14), (28, 45), (7, 27)
+_LEAST_FALL = 0.6  # natural log of slow over fast power; white noise has 0
+_LEAST_FLOOR = -9.0  # natural log of median over peak power; pure tones have nothing between them
+_FORGETTING = 0.15
+
+
+class Liveness:
+    """Looks at a usable frame each second. Without a `memory`, it only collects fingerprints.
+
+    Medians of the spectrum ignore peaks, so sine waves on white noise look as white as the noise.
+    """
+
+    def __init__(self, model: Embedder, memory: ReplayMemory | None) -> None:
+        self.looks = 0
+        self.fault: Literal["not_eeg", "replay"] | None = None
+        self.fingerprints = np.zeros(0, np.uint32)  # of the last look
+        self._rate, self._memory = model.signal.rate, memory
+        self._fingerprinter, self._alarm = Fingerprinter(self._rate, len(model.montage.sites)), ReplayAlarm()
+        self._shape = np.zeros(2)
+
+    def look(self, frame: Frame, enrolled: Callable[[np.ndarray], np.ndarray] | None = None) -> None:
+        """`enrolled` says which fingerprints were seen at an enrolment."""
+        assert frame.context is not None
+        self.looks += 1
+        shape = self._spectral_shape(frame.context[frame.good])
+        self._shape += max(1 / self.looks, _FORGETTING) * (shape - self._shape)
+        self.fingerprints, channels = self._fingerprinter.take(frame)
+        known = (
+            np.zeros(len(channels), bool) if self._memory is None else self._memory.swap(self.fingerprints)
+        )
+        replayed = self._alarm.add(
+            known if enrolled is None else known | enrolled(self.fingerprints), channels
+        )
+        synthetic = self.looks >= LOOKS_TO_JUDGE and (self._shape < (_LEAST_FALL, _LEAST_FLOOR)).any()
+        self.fault = "not_eeg" if synthetic else "replay" if replayed else None
+
+    def _spectral_shape(self, signal: np.ndarray) -> np.ndarray:
+        samples = signal.shape[1]
+        power = np.abs(np.fft.rfft(signal * np.hanning(samples).astype(np.float32))) ** 2 + 1e-12
+        bands = [[round(f * samples / self._rate) for f in band] for band in (_SLOW_HZ, _FAST_HZ, _RHYTHM_HZ)]
+        slow, fast, rhythm = (np.sort(power[:, low:high])[:, (high - low) // 2] for low, high in bands)
+        return np.log([slow / fast, rhythm / power[:, bands[0][0] : bands[1][1]].max(axis=1)]).mean(axis=1)

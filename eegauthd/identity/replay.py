@@ -1,0 +1,86 @@
+"""Recognises signal that has been seen before, from fingerprints that hold no EEG.
+
+A fingerprint is a hash of the signs of a channel's curvature around a landmark, the sharpest bend within
+half a second. Landmarks move with the signal, and signs ignore offset and gain, so a copy gives the same
+fingerprints wherever it starts and however it is scaled.
+"""
+
+from collections import deque
+from typing import Self
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from eegauthd.dsp.frontend import Frame
+
+MAX_CHANNELS = 4
+_BITS, _BIT_HZ, _LANDMARK_S = 48, 64.0, 0.3
+_SLOT_BITS = 19
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
+_RECENT_LOOKS, _ENOUGH_MATCHES = 6, 4
+
+
+class Fingerprinter:
+    def __init__(self, rate: float, channels: int) -> None:
+        self._rate, self._lag = rate, max(1, round(rate / _BIT_HZ))
+        self._channels = np.unique(np.linspace(0, channels - 1, MAX_CHANNELS).round().astype(int))
+        self._offsets = (np.arange(_BITS) - _BITS // 2) * self._lag
+        self._margin = max(-self._offsets[0], round(_LANDMARK_S * rate))
+        self._covered = 0  # in samples since the stream began
+
+    def take(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+        """The fingerprints (uint32) in a usable frame that no earlier call covered, and their channels."""
+        assert frame.context is not None
+        channels = self._channels[frame.good[self._channels]]
+        signal, lag = frame.context[channels], self._lag
+        bend = signal[:, 2 * lag :] - 2 * signal[:, lag:-lag] + signal[:, : -2 * lag]
+        size, origin = np.abs(bend), round(frame.time * self._rate) - bend.shape[1]
+        first, end = max(self._margin, self._covered - origin), bend.shape[1] - self._margin
+        self._covered = origin + end + 2  # rounding must never show one landmark twice
+        peaks = (size == maximum_filter1d(size, 2 * round(_LANDMARK_S * self._rate) + 1)) & (size > 0)
+        rows, at = np.nonzero(peaks[:, first:end])
+        around = bend[rows[:, None], first + at[:, None] + self._offsets]
+        signs = around * around[:, _BITS // 2, None] > 0
+        words = signs @ (np.uint64(1) << np.arange(_BITS, dtype=np.uint64))
+        return (words * _MIXER >> np.uint64(32)).astype(np.uint32), channels[rows]
+
+
+class ReplayMemory:
+    """A table of 1 MiB. New fingerprints overwrite old ones at random, half of them in about 16 hours."""
+
+    def __init__(self) -> None:
+        self._tags = np.zeros(1 << _SLOT_BITS, "<u2")
+
+    def swap(self, fingerprints: np.ndarray) -> np.ndarray:
+        """Remember them, and say which were known."""
+        slots = fingerprints >> (32 - _SLOT_BITS)
+        tags = fingerprints & 0x7FFF | 0x8000
+        known = self._tags[slots] == tags
+        self._tags[slots] = tags
+        return known
+
+    def to_bytes(self) -> bytes:
+        return self._tags.tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Raises `ValueError` if `data` is not what `to_bytes` gave."""
+        memory = cls()
+        memory._tags[:] = np.frombuffer(data, "<u2").reshape(memory._tags.shape)
+        return memory
+
+
+class ReplayAlarm:
+    """Rings while several recent fingerprints were known, on two channels if there are two.
+
+    One channel alone may repeat itself: a loose electrode on a Muse picks up a steady tone.
+    """
+
+    def __init__(self) -> None:
+        self._looks: deque[tuple[list[int], list[int]]] = deque(maxlen=_RECENT_LOOKS)
+
+    def add(self, known: np.ndarray, channels: np.ndarray) -> bool:
+        self._looks.append((channels[known].tolist(), channels.tolist()))
+        matched = [channel for look in self._looks for channel in look[0]]
+        seen = {channel for look in self._looks for channel in look[1]}
+        return len(matched) >= _ENOUGH_MATCHES and len(set(matched)) >= min(2, len(seen))
