@@ -1,11 +1,9 @@
 """The papers' protocol: the same people, and the same recordings, in training and test."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from eegauthd.encoders.base import IDENTITY
-from eegauthd.evaluation.identification import Identified, Learner, identify, in_batches
+from eegauthd.evaluation.identification import Identified, Learner, identify
 from eegauthd.evaluation.metrics import share
 from eegauthd.evaluation.outcome import SAME_VISIT, Outcome
 from eegauthd.evaluation.scores import Scores
@@ -13,7 +11,6 @@ from eegauthd.training.corpus import Corpus
 from eegauthd.training.splits import random_split, time_split
 
 LEAK = "a random split leaks the test into training; use it only to compare with papers"
-ATTENDED_WINDOWS = 256
 
 
 def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = None) -> Outcome:
@@ -22,11 +19,11 @@ def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = N
     segments = corpus.segments(spec)
     parts = time_split(segments, spec) if shuffle_seed is None else random_split(segments, spec, shuffle_seed)
     found = identify(corpus, learner, *parts)
-    outcome = Outcome(
+    return Outcome(
+        label=SAME_VISIT,
+        warning=LEAK if shuffled else None,
         figures={
-            "label": SAME_VISIT,
             "split": "random" if shuffled else "time",
-            **({"warning": LEAK} if shuffled else {}),
             "decided_by": "classifier" if IDENTITY in found.heads else "cosine",
             "test_windows": len(found.windows),
             **accuracy(found.decisions),
@@ -37,11 +34,8 @@ def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = N
         embeddings=found.embeddings,
         embedded_people=[probe.person for probe in found.cosines.probes],
         heads=_auxiliary(found),
+        attention=found.attention,
     )
-    if attention := getattr(found.encoder, "attention", None):
-        some = found.windows[:: -(-len(found.windows) // ATTENDED_WINDOWS)]
-        return replace(outcome, attention=in_batches(attention, [window.signal for window in some]).numpy())
-    return outcome
 
 
 def accuracy(decisions: Scores) -> dict[str, object]:

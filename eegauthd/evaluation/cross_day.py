@@ -31,11 +31,13 @@ def cross_day(corpus: Corpus, learner: Learner, notify: Callable[[str], None]) -
     ]
     figures = accuracy(decisions) | distances(cosines) | cosines.verification()
     return Outcome(
-        figures={"label": ANOTHER_DAY, "test_windows": len(cosines.probes), **figures, "days": days},
+        label=ANOTHER_DAY,
+        figures={"test_windows": len(cosines.probes), **figures, "days": days},
         similarity=cosines,
         identification=decisions,
         embeddings=rounds[0].embeddings,
         embedded_people=[probe.person for probe in rounds[0].cosines.probes],
+        attention=rounds[0].attention,
     )
 
 

@@ -12,9 +12,11 @@ SAME_VISIT, ANOTHER_DAY = "same visit", "another day"
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """`figures` is ready for JSON. What else a protocol has is for the score file and the report."""
+    """`figures` is ready for JSON. The arrays and scores are for the score file and the report."""
 
+    label: str
     figures: dict[str, Any]
+    warning: str | None = None
     heads: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # hits, and whose
     similarity: Scores | None = None
     identification: Scores | None = None  # what names the person: a classifier's output, or the similarity

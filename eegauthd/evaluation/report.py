@@ -36,7 +36,7 @@ _FEWEST_MAP_POINTS = 5
 
 def render(summary: dict[str, Any], outcome: Outcome) -> str:
     table = list(rows(summary))
-    details = {key for key in summary if not isinstance(outcome.figures.get(key), float | dict)}
+    details = {key for key in summary if not isinstance(outcome.figures.get(key), float)}
     results = [row for row in table if row.interval or row.key not in details]
     notes = [_ACROSS_DAYS if summary["label"] == ANOTHER_DAY else _WITHIN_A_VISIT, summary.get("warning")]
     title = f"{summary.get('arch') or summary['model']}: {summary['protocol']}, {summary['label']}"

@@ -15,10 +15,16 @@ _NAMES = {
     "tar_at_1pct_far": "TAR at 1% FAR",
     "tar_at_0.1pct_far": "TAR at 0.1% FAR",
     "wilcoxon_p": "Wilcoxon p",
+    "impostors_admitted_of": "impostor wearings",
+    "genuine_admitted_of": "genuine wearings",
+    "impostors_admitted_all_enrolled": "impostors admitted, all others enrolled",
+    "impostors_admitted_all_enrolled_of": "impostor wearings, all others enrolled",
+    "impostors_admitted_joined": "impostors admitted, recordings joined",
+    "impostors_admitted_joined_of": "impostor wearings, recordings joined",
     "window_s": "window (s)",
     "rate": "rate (Hz)",
 }
-_NOT_SHARES = ("second", "hour", "minute", "distance", "wilcoxon", "window_s", "rate")
+_NOT_SHARES = ("second", "hour", "distance", "wilcoxon", "window_s", "rate")
 INTERVAL = "_interval"
 
 
@@ -36,8 +42,6 @@ def rows(summary: dict[str, Any], prefix: str = "") -> Iterator[Row]:
         if key == "days":
             for day in value:
                 yield from rows({k: v for k, v in day.items() if k != "day"}, f"day {day['day']}: ")
-        elif isinstance(value, dict):
-            yield from rows(value, f"{name}: ")
         elif not key.endswith(INTERVAL):
             interval = " to ".join(_shown(key, end) for end in summary.get(key + INTERVAL) or ())
             yield Row(prefix + key, name, _shown(key, value), interval)

@@ -1,11 +1,9 @@
 """`eegauthd evaluate`."""
 
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 from typer import Argument, Option
 
@@ -66,26 +64,34 @@ def evaluate(
         refuse_options({"--scores": scores}, f"{protocol} yields decisions, not scores")
     if arch == "any":
         raise UserError("train `any` on other data sets, then test it with --model")
-    if report and not (find_spec("matplotlib") and find_spec("sklearn")):
-        raise UserError("--report needs the research extra: pip install 'eegauthd[research]'")
     check_outputs([scores, report], [manifest, recipe])
 
-    from eegauthd.evaluation.bench import Bench
+    import msgspec
+
+    from eegauthd.evaluation.bench import Bench, fewest_people
     from eegauthd.evaluation.summary import as_text
+    from eegauthd.identity.model import choose_model
+    from eegauthd.recordings.datasets import MANIFEST_NAME
     from eegauthd.training.corpus import load_corpus
     from eegauthd.training.loop import Loop
     from eegauthd.training.recipe import load_recipe
 
-    corpus = load_corpus(manifest, channels=comma_list(channels), tasks=comma_list(task))
-    check_outputs([scores, report], [entry.path for entry in corpus.entries])
-    subject = load_recipe(arch, recipe, with_window(overrides, window), epochs, samples_per_person)
-    bench = Bench(corpus=corpus, subject=subject, loop=Loop(seed, compute), notify=notify)
-    outcome = bench.run(protocol, shuffle=split == Split.RANDOM, enrol_days=enrol_days or 1)
-    summary = bench.summary(protocol.value, outcome)
+    if report:  # now, so that a missing extra is found before the work
+        from eegauthd.evaluation.report import render
+
+    loop, fewest = Loop(seed, compute), fewest_people(protocol, trains=model is None)
+    corpus = load_corpus(manifest, channels=comma_list(channels), tasks=comma_list(task), min_people=fewest)
+    check_outputs([scores, report], [manifest / MANIFEST_NAME, *(entry.path for entry in corpus.entries)])
+    subject = (
+        load_recipe(arch, recipe, with_window(overrides, window), epochs, samples_per_person)
+        if model is None
+        else choose_model(model, corpus.montage)
+    )
+    shuffle, days = split == Split.RANDOM, enrol_days or 1
+    bench = Bench(corpus=corpus, subject=subject, loop=loop, notify=notify, enrol_days=days, shuffle=shuffle)
+    summary, outcome = bench.run(protocol.value)
     print(msgspec.json.encode(summary).decode() if as_json else as_text(summary), flush=True)
     if scores and outcome.similarity:
         scores.write_text(outcome.similarity.csv(), encoding="utf-8")
     if report:
-        from eegauthd.evaluation.report import render
-
         report.write_text(render(summary, outcome), encoding="utf-8")
