@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import nn
@@ -75,7 +75,7 @@ class BiGru(Encoder):
 
     def for_inference(self) -> nn.Module:
         fast = folded(self)
-        fast.layers = nn.Sequential(*map(FusedBiGruLayer, fast.layers))
+        fast.layers = nn.Sequential(*(FusedBiGruLayer(cast(BiGruLayer, layer)) for layer in fast.layers))
         return fast
 
     def fit(self, data: TrainingSet, trainer: Trainer) -> None:

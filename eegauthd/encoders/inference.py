@@ -1,7 +1,7 @@
 """Rearranges a trained network so that it gives the same embeddings sooner."""
 
 import copy
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
@@ -15,12 +15,11 @@ def folded(module: M) -> M:
     """A frozen copy, with batch norms merged into the layer before them and quicker matrix products."""
     module = copy.deepcopy(module).eval()
     for sequence in [each for each in module.modules() if isinstance(each, nn.Sequential)]:
-        layers: list[nn.Module] = []
+        layers: list[Any] = []
         for layer in sequence:
             if isinstance(layer, nn.BatchNorm1d):
-                last = layers.pop()
-                fuse = fuse_linear_bn_eval if isinstance(last, nn.Linear) else fuse_conv_bn_eval
-                layers.append(fuse(last, layer))
+                fuse = fuse_linear_bn_eval if isinstance(layers[-1], nn.Linear) else fuse_conv_bn_eval
+                layers[-1] = fuse(layers[-1], layer)
             elif not isinstance(layer, nn.Dropout):
                 layers.append(layer)
         del sequence[:]
