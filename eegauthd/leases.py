@@ -33,8 +33,34 @@ def _earliest(*moments: Moment) -> Moment:
     return Moment(*map(min, zip(_NEVER, *moments, _NEVER, strict=True)))
 
 
-def lease_end(event: Event, arrival: Moment) -> Moment:
+def _lease_end(event: Event, arrival: Moment) -> Moment:
     return Moment(event.time + event.valid_for, arrival.monotonic + event.valid_for)
+
+
+def _expired(stream: str, last: Event | None, now: Moment) -> Event:
+    return Event(
+        v=VERSION,
+        run=last.run if last else "",
+        seq=last.seq if last else 0,
+        time=now.wall,
+        valid_for=0.0,
+        stream=stream,
+        live=last.live if last else False,
+        wearing=last.wearing if last else 0,
+        state="no_signal",
+        user=None,
+        via=None,
+        reason="lease_expired",
+        trust=0.0,
+        changed=True,
+        quality={},
+    )
+
+
+def current(event: Event) -> Event:
+    """An event that has just arrived, or `no_signal` if its lease is over, as from a stuck daemon."""
+    now = Moment.now()
+    return event if now.until(_lease_end(event, now)) > 0 else _expired(event.stream, event, now)
 
 
 class Leases:
@@ -48,7 +74,7 @@ class Leases:
 
     def accept(self, event: Event, now: Moment) -> Event | None:
         """`event`, with `changed` as this subscriber sees it; or None if it is no news or out of date."""
-        last, end = self._last.get(event.stream), lease_end(event, now)
+        last, end = self._last.get(event.stream), _lease_end(event, now)
         superseded = last is not None and last.run == event.run and last.seq >= event.seq
         wanted = event.v == VERSION and self._stream in (None, event.stream)
         if superseded or not wanted or now.until(end) <= 0:
@@ -67,26 +93,7 @@ class Leases:
             self.next_check = _earliest(*self._ends.values())
             return None
         del self._ends[stream]
-        last = self._last.get(stream)
-        return self._remember(
-            Event(
-                v=VERSION,
-                run=last.run if last else "",
-                seq=last.seq if last else 0,
-                time=now.wall,
-                valid_for=0.0,
-                stream=stream,
-                live=last.live if last else False,
-                wearing=last.wearing if last else 0,
-                state="no_signal",
-                user=None,
-                via=None,
-                reason="lease_expired",
-                trust=0.0,
-                changed=True,
-                quality={},
-            )
-        )
+        return self._remember(_expired(stream, self._last.get(stream), now))
 
     def _remember(self, event: Event) -> Event:
         last = self._last.get(event.stream)

@@ -4,29 +4,26 @@ from eegauthd.client import Client, admits
 from eegauthd.control import Status
 from eegauthd.errors import UserError
 from eegauthd.events import Event
-from eegauthd.leases import Moment, lease_end
+from eegauthd.leases import current
 
 
 def current_lease(
     client: Client, user: str, *, stream: str | None, allow_vouch: bool, timeout: float
 ) -> Event:
     """The user's lease on `stream`, or on any. UserError says why there is none."""
-    events = [status.event for status in client.request(Status(), timeout).streams]
-    now = Moment.now()
+    events = [current(status.event) for status in client.request(Status(), timeout).streams]
     objections = []
     for event in events:
         if stream not in (None, event.stream):
             continue
-        if (objection := _objection(event, user, allow_vouch, now)) is None:
+        if (objection := _objection(event, user, allow_vouch)) is None:
             return event
         objections.append(f"{event.stream}: {objection}")
     why = "; ".join(objections[:3]) or f"the daemon has no headset {stream}"
     raise UserError(f"{user} is not recognised ({why})")
 
 
-def _objection(event: Event, user: str, allow_vouch: bool, now: Moment) -> str | None:
-    if now.until(lease_end(event, now)) <= 0:
-        return "the lease has expired"
+def _objection(event: Event, user: str, allow_vouch: bool) -> str | None:
     if not event.live:
         return "the source is not live"
     if not admits(event):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
-from eegauthd.identity.private_files import PARTIAL_PREFIX, locked, sync_folder, write_atomically
+from eegauthd.identity.private_files import locked, write_atomically
 from eegauthd.identity.template import Template
 from eegauthd.paths import Paths
 
@@ -23,29 +23,31 @@ def shelf_path(paths: Paths, model_id: str) -> Path:
 
 
 def keep_model(paths: Paths, model: "Model") -> None:
-    """Copy the model's bundle, unless it is there already. Call it before saving an enrolment."""
-    target = shelf_path(paths, model.id)
-    partial = target.with_name(f"{PARTIAL_PREFIX}model")
+    """Copy the model's bundle, unless a sound copy is there. Call it before saving an enrolment."""
+    from eegauthd.encoders.bundle import DESCRIPTION, WEIGHTS
+
+    copy = shelf_path(paths, model.id)
     try:
-        with locked(target.parent):
-            if target.exists():
+        with locked(copy.parent):
+            if _holds(copy, model):
                 return
-            shutil.rmtree(partial, ignore_errors=True)
-            for file in filter(Path.is_file, model.bundle.path.iterdir()):
-                write_atomically(partial / file.name, file.read_bytes())
-            _check_copy(partial, model)
-            partial.rename(target)
-            sync_folder(target.parent)
+            for file in (WEIGHTS, DESCRIPTION):
+                write_atomically(copy / file, (model.bundle.path / file).read_bytes())
     except OSError as error:
-        shutil.rmtree(partial, ignore_errors=True)
-        raise UserError(f"the model was not copied to {target}: {error.strerror}") from error
+        raise UserError(
+            f"the model {model.bundle.path} was not copied to {copy}: {error.strerror}"
+        ) from error
+    if not _holds(copy, model):
+        raise UserError(f"the model {model.bundle.path} was replaced while in use; reload and enrol again")
 
 
-def _check_copy(copy: Path, model: "Model") -> None:
+def _holds(folder: Path, model: "Model") -> bool:
     from eegauthd.encoders.bundle import load_bundle
 
-    if load_bundle(str(copy)).id != model.id:
-        raise UserError(f"the model {model.bundle.path} was replaced while in use; restart and enrol again")
+    try:
+        return load_bundle(folder).id == model.id
+    except UserError:
+        return False
 
 
 def drop_model(paths: Paths, model_id: str) -> None:
