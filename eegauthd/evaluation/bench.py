@@ -14,11 +14,10 @@ from eegauthd.evaluation.continuous import continuous
 from eegauthd.evaluation.cross_day import cross_day
 from eegauthd.evaluation.folds import FOLDS, Fold, divide, held_out
 from eegauthd.evaluation.identification import Learner
-from eegauthd.evaluation.metrics import share
 from eegauthd.evaluation.open_set import open_set
 from eegauthd.evaluation.outcome import ANOTHER_DAY, SAME_VISIT, Outcome
 from eegauthd.evaluation.scores import Probe, Scores
-from eegauthd.evaluation.takeover import takeover
+from eegauthd.evaluation.takeover import SHORTEST_S, takeover
 from eegauthd.identity.model import Model
 from eegauthd.training.corpus import Corpus
 from eegauthd.training.loop import Loop
@@ -56,8 +55,6 @@ class Bench:
         summary = {"protocol": protocol, "label": outcome.label, **setting, **outcome.figures}
         if warnings := list(filter(None, [warning, outcome.warning])):
             summary["warning"] = "; ".join(warnings)
-        for head, (hits, people) in outcome.heads.items():
-            summary |= share(f"{head}_head" if head in summary else head, hits, people)
         return summary, outcome
 
     def _open_set(self) -> Outcome:
@@ -83,6 +80,9 @@ class Bench:
         return Outcome(label=label, figures={"enrol_days": self.enrol_days, **figures})
 
     def _takeover(self) -> Outcome:
+        shortest = SHORTEST_S * self.corpus.montage.rate
+        if len(self.corpus.where(lambda entry: entry.open().samples >= shortest).people) < 2:
+            raise UserError(f"takeover needs recordings of {SHORTEST_S} s or more, of two people at least")
         return Outcome(label=SAME_VISIT, figures=takeover(self._folds(calibrate=True)))
 
     def _closed_set(self) -> Outcome:

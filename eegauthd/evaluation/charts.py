@@ -17,7 +17,7 @@ from eegauthd.evaluation.summary import INTERVAL, is_share, rows
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8a8a8a"
 MAP_POINTS = 600
-MAX_NAMES = 36  # along one axis
+MAX_NAMES = 48  # along one axis
 _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.9)
 
 
@@ -75,8 +75,8 @@ def confusion(axes: Axes, scores: Scores) -> None:
     probes = np.bincount(scores.owners, minlength=people).clip(1)
     image = axes.imshow(counts / probes[:, None], cmap="Blues", vmin=0, vmax=1, interpolation="none")
     axes.figure.colorbar(image, format=PercentFormatter(1), shrink=0.8)
-    axes.set_xticks(*_ticks(scores.people), rotation=90, fontsize=6)
-    axes.set_yticks(*_ticks(scores.people), fontsize=6)
+    axes.set_xticks(*_ticks(scores.people), rotation=90, fontsize=5)
+    axes.set_yticks(*_ticks(scores.people), fontsize=5)
     axes.set(xlabel="taken for", ylabel="wearer")
     axes.grid(False)
 
@@ -110,8 +110,8 @@ def embedding_map(axes: Axes, embeddings: np.ndarray, people: Sequence[str]) -> 
         own = points[owners == name]
         axes.scatter(*own.T, s=12, color=colormaps["tab20"](index % 20), marker="os^Dv"[index // 20 % 5])
         if len(names) <= MAX_NAMES:
-            x, y = np.median(own, axis=0)
-            axes.text(x, y, _short(name), fontsize=7, ha="center", va="center")
+            centre = tuple(np.median(own, axis=0))
+            axes.annotate(_short(name), centre, (0, 8), textcoords="offset points", fontsize=7, ha="center")
     axes.set(xticks=[], yticks=[])
 
 

@@ -27,13 +27,13 @@ def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = N
             "decided_by": "classifier" if IDENTITY in found.heads else "cosine",
             "test_windows": len(found.windows),
             **accuracy(found.decisions),
+            **_auxiliary(found),
             **found.cosines.verification(),
         },
         similarity=found.cosines,
         identification=found.decisions,
         embeddings=found.embeddings,
         embedded_people=[probe.person for probe in found.cosines.probes],
-        heads=_auxiliary(found),
         attention=found.attention,
     )
 
@@ -43,10 +43,12 @@ def accuracy(decisions: Scores) -> dict[str, object]:
     return share("top1", ranks <= 1, people) | share("top5", ranks <= 5, people)
 
 
-def _auxiliary(found: Identified) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    heads = {}
+def _auxiliary(found: Identified) -> dict[str, object]:
+    """The accuracy of each other head, on the windows that have its label."""
+    figures: dict[str, object] = {}
     for head, scores in found.heads.items():
         if head != IDENTITY:
             truth = np.array([window.labels.get(head, -1) for window in found.windows])
-            heads[head] = (scores.argmax(axis=1) == truth)[truth >= 0], found.cosines.owners[truth >= 0]
-    return heads
+            hits, labelled = scores.argmax(axis=1) == truth, truth >= 0
+            figures |= share(head, hits[labelled], found.cosines.owners[labelled])
+    return figures

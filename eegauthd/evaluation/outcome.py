@@ -17,7 +17,6 @@ class Outcome:
     label: str
     figures: dict[str, Any]
     warning: str | None = None
-    heads: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # hits, and whose
     similarity: Scores | None = None
     identification: Scores | None = None  # what names the person: a classifier's output, or the similarity
     embeddings: np.ndarray | None = None  # (points, dimensions), all from one encoder

@@ -1,0 +1,83 @@
+from base64 import b64decode
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+
+from eegauthd.evaluation.outcome import Outcome
+from eegauthd.evaluation.report import render
+from eegauthd.evaluation.scores import Probe, Scores
+from eegauthd.evaluation.summary import as_text
+from tests.support.people import simulated_manifest
+
+SCORE_CHARTS = {"ROC curve", "DET curve", "Score distributions", "Error by person"}
+SCORE_CHARTS |= {"CMC curve", "Confusion matrix"}
+TAKEOVER = {"false_locks_per_hour": 0.5, "false_locks_per_hour_interval": [0.1, 1.5], "coverage": 0.975}
+TAKEOVER |= {"caught_within_30s": 0.9, "caught_within_30s_interval": [0.8, 1.0]}
+TAKEOVER |= {"seconds_to_catch": None, "seconds_to_catch_interval": None}
+
+
+class Page(HTMLParser):
+    """Its tags, its text, and the text of each chart. Any address but a chart's own data fails."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.charts = set(), "", {}
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        attrs = dict(attrs)
+        assert "href" not in attrs
+        if "src" in attrs:
+            kind, content = attrs["src"].split(",")
+            assert kind == "data:image/svg+xml;base64"
+            self.charts[attrs["alt"]] = " ".join(ElementTree.fromstring(b64decode(content)).itertext())
+
+    def handle_data(self, data):
+        self.text += f"{data} "
+
+
+def test_the_report_has_every_chart_and_keeps_names_as_text(evaluate, tmp_path):
+    people = ["<script>", "$a_^$", "山田"]
+    manifest = simulated_manifest(tmp_path, people, seconds=20)
+    quick = ["--arch", "bigru", "--epochs", 1, "--window", 0.5, "--samples-per-person", 3]
+    result = evaluate(manifest, "--protocol", "closed-set", *quick, "--report", tmp_path / "report.html")
+    page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert set(page.charts) == SCORE_CHARTS | {"Embedding map", "Attention weights"}
+    assert all(name in page.charts["Confusion matrix"] for name in people)
+    assert f"top-1 {result['top1']:.2%}" in page.text
+    assert "same visit" in page.text
+    assert "script" not in page.tags
+
+
+def test_a_protocol_without_scores_gets_its_shares():
+    summary = {"protocol": "takeover", "label": "same visit", "model": "<b>x</b>", **TAKEOVER}
+    page = Page(render(summary, Outcome(label="same visit", figures=TAKEOVER)))
+    assert "caught within 30s" in page.charts["Shares"]
+    assert "locks" not in page.charts["Shares"]
+    assert "false locks per hour 0.5 0.1 to 1.5" in page.text
+    assert "<b>x</b>" in page.text
+    assert "b" not in page.tags
+
+
+def test_nothing_scored_still_gives_a_report():
+    scores = Scores.of_all_pairs("ab", [Probe("a", "a", 0), Probe("b", "b", 0)], np.full((2, 2), np.nan))
+    outcome = Outcome(
+        label="another day", figures=scores.verification(), similarity=scores, identification=scores
+    )
+    page = Page(
+        render({"protocol": "open-set", "label": "another day", "arch": "x", **outcome.figures}, outcome)
+    )
+    assert set(page.charts) == SCORE_CHARTS
+    assert "EER 100.00%" in page.text
+
+
+def test_the_text_shows_shares_as_percentages_and_escapes_names():
+    assert as_text({"model": "a\x1b[2J", **TAKEOVER}).splitlines() == [
+        "model                 a\\x1b[2J",
+        "false locks per hour  0.5  (95%: 0.1 to 1.5)",
+        "coverage              97.50%",
+        "caught within 30s     90.00%  (95%: 80.00% to 100.00%)",
+        "seconds to catch      -",
+    ]
