@@ -1,0 +1,1 @@
+"""Speed, measured through the interfaces that users call: `python -m benchmarks --help`."""

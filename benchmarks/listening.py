@@ -1,0 +1,69 @@
+"""The subscriber's side of a latency measurement."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+
+import msgspec
+import numpy as np
+import zmq
+
+from eegauthd.client import Client
+from eegauthd.control import Vouch
+from eegauthd.errors import UserError
+from eegauthd.events import Event
+from eegauthd.paths import Paths
+
+Arrival = tuple[float, bytes]  # Unix time, and the message's last frame
+
+
+def listen(paths: Paths, others: Sequence[str], count: int) -> list[list[Arrival]]:
+    """`count` or more messages from the daemon and each of `others`. A lost wearer is vouched again."""
+    with ExitStack() as stack:
+        context = stack.enter_context(zmq.Context())
+        poller, heard = zmq.Poller(), {}
+        for endpoint in (paths.events_endpoint, *others):
+            socket = stack.enter_context(context.socket(zmq.SUB))
+            socket.subscribe(b"")
+            socket.connect(endpoint)
+            poller.register(socket, zmq.POLLIN)
+            heard[socket] = []
+        last_heard = dict.fromkeys(heard, time.time())
+        while min(map(len, heard.values())) < count:
+            for socket, _ in poller.poll(1000):
+                message = socket.recv_multipart()[-1]
+                last_heard[socket] = time.time()
+                heard[socket].append((last_heard[socket], message))
+                if b'"state":"unrecognized"' in message:
+                    with suppress(UserError):
+                        Client(paths).request(
+                            Vouch("wearer", msgspec.json.decode(message, type=Event).stream)
+                        )
+            if time.time() - min(last_heard.values()) > 60:
+                raise RuntimeError("a publisher has fallen silent")
+    return list(heard.values())
+
+
+def daemon_latencies(arrivals: Sequence[Arrival], hop_times: Mapping[str, Sequence[float]]) -> np.ndarray:
+    """Milliseconds from the push that completed each window to the arrival of its event.
+
+    An event's `time` is when the daemon read the samples, so that push is the last such one before it.
+    Events that share a `time` came from one late read, and belong to the hops before.
+    """
+    events = [(arrived, msgspec.json.decode(message, type=Event)) for arrived, message in arrivals]
+    if sum(event.state == "authenticated" for _, event in events) < 0.9 * len(events):
+        raise RuntimeError("the daemon was not scoring for most of the measurement")
+    latencies, following = [], {}
+    for arrived, event in reversed(events):
+        if event.quality and not (event.changed and event.via == "vouch"):
+            pushes = hop_times[event.stream]
+            hop = min(bisect_right(pushes, event.time), following.get(event.stream, len(pushes))) - 1
+            following[event.stream] = hop
+            latencies.append(arrived - pushes[hop])
+    return 1000 * np.array(latencies)
+
+
+def peer_latencies(arrivals: Sequence[Arrival]) -> np.ndarray:
+    """The outlets stamp each chunk with the time of its push, and the peer passes that on."""
+    return 1000 * np.array([when - msgspec.json.decode(message)["last_sample"] for when, message in arrivals])
