@@ -40,7 +40,6 @@ class BiGru(Encoder):
 
     def __init__(self, shape: Shape, options: BiGruOptions) -> None:
         super().__init__(shape, options, BAND)
-        self.options = options
         sizes = [shape.channels, *(2 * hidden for hidden in HIDDEN)]
         self.z_score = ZScore(shape.channels, 1)
         self.layers = nn.Sequential(

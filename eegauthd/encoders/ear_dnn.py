@@ -55,7 +55,6 @@ class EarDnn(Encoder):
 
     def __init__(self, shape: Shape, options: EarDnnOptions) -> None:
         super().__init__(shape, options, BAND, notch=True)
-        self.options = options
         self.welch = Welch(
             self.signal.rate, min(round(WELCH_SECONDS * self.signal.rate), self.signal.samples)
         )

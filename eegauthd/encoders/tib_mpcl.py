@@ -45,7 +45,6 @@ class TibMpcl(Encoder):
 
     def __init__(self, shape: Shape, options: TibMpclOptions) -> None:
         super().__init__(shape, options, BAND)
-        self.options = options
         self.register_buffer("cleaning", torch.eye(shape.channels))
         self.z_score = ZScore(shape.channels, 1)
         self.network = _network(shape.channels)

@@ -43,7 +43,6 @@ class TriNet(Encoder):
 
     def __init__(self, shape: Shape, options: TriNetOptions) -> None:
         super().__init__(shape, options, BAND)
-        self.options = options
         tasks = [task for task in options.tasks if task in shape.heads]
         if not tasks:
             raise UserError(
