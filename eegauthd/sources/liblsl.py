@@ -1,5 +1,6 @@
 """Loads liblsl, kept to this machine unless the config says otherwise, and finds its streams."""
 
+import atexit
 import threading
 import time
 from functools import cache
@@ -30,7 +31,9 @@ level = -3
 _SEARCH_S = {"machine": 0.6, "network": 1.0}  # long enough for every outlet to answer
 
 _searching = threading.Lock()
-_latest: tuple[float, list[Any]] = (0.0, [])
+_searched_at = 0.0
+_found: list[Any] = []
+atexit.register(_found.clear)  # pylsl prints an error for each one that outlives its module
 
 
 @cache
@@ -51,13 +54,13 @@ def load_pylsl(scope: Scope) -> Any:
 
 def find_streams(scope: Scope) -> list[Any]:
     """The StreamInfo of every outlet. Threads that ask at the same time share one search."""
-    global _latest
+    global _searched_at
     asked = time.monotonic()
     with _searching:
-        if _latest[0] < asked:
-            streams = load_pylsl(scope).resolve_streams(_SEARCH_S[scope])
-            _latest = (time.monotonic(), sorted(streams, key=describe))
-        return _latest[1]
+        if _searched_at < asked:
+            _found[:] = load_pylsl(scope).resolve_streams(_SEARCH_S[scope])
+            _searched_at = time.monotonic()
+        return sorted(_found, key=describe)
 
 
 def describe(info: Any) -> str:

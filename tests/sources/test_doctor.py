@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import numpy as np
@@ -71,7 +72,7 @@ def test_doctor_finds_the_latency_timer_and_bad_electrodes_of_a_real_driver(tmp_
 
 
 def test_doctor_says_what_to_do_about_a_port(tmp_path):
-    (tmp_path / "tty").touch()
+    (tmp_path / "tty").touch(mode=0)
     result = eegauthd("doctor", "--source", "brainflow:cyton", "--port", tmp_path / "tty")
     assert result.returncode == 1
-    assert "FAULT" in result.stdout and "not a serial port" in result.stdout
+    assert ("not a serial port" if os.geteuid() == 0 else "70-eegauthd.rules") in result.stdout
