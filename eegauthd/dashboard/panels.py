@@ -42,7 +42,7 @@ def rule(title: str, width: int) -> Text:
 
 def header(status: StreamStatus, compute: str) -> Text:
     model = status.model and f"model {status.model} on {compute}"
-    facts = (status.event.stream, status.source, status.device, model, f"{status.enrolled} enrolled")
+    facts = (status.event.stream, status.device, model, f"{status.enrolled} enrolled", status.source)
     return Text.assemble(("eegauthd  ", "bold"), printable(" · ".join(filter(None, facts))))
 
 

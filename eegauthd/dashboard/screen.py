@@ -13,6 +13,7 @@ from eegauthd.dashboard import panels
 from eegauthd.dashboard.history import History
 from eegauthd.errors import printable
 from eegauthd.events import Event
+from eegauthd.leases import current
 
 MOST_IN_DETAIL = 4  # with more headsets than this, there is only the list
 _FIXED_ROWS = 6  # three titles, the threshold, band power and the link
@@ -64,7 +65,7 @@ class Screen:
 
     def _event(self, status: StreamStatus) -> Event:
         """The subscriber's view, in which a lease that has run out says `no_signal`."""
-        return self.history.latest.get(status.event.stream, status.event)
+        return self.history.latest.get(status.event.stream) or current(status.event)
 
     def _wrapped(self, text: str, style: str = "") -> list[Text]:
         return [Text(line, style) for line in textwrap.wrap(printable(text), self.width)]

@@ -21,7 +21,7 @@ BANDS = {"delta": 0.4, "theta": 0.2, "alpha": 0.25, "beta": 0.1, "gamma": 0.05}
 
 def headset(channels=8, name="desk", **changes):
     quality = {f"E{k + 1}": get_args(Quality)[k % 5] for k in range(channels)}
-    event = make_event(time=1000.0, stream=name, trust=0.97, quality=quality)
+    event = make_event(valid_for=1e6, stream=name, trust=0.97, quality=quality)
     traces = {site: [20 * math.sin(k / 2) for k in range(64)] for site in quality}
     return StreamStatus(
         event=replace(event, **changes),

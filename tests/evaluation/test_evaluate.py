@@ -76,7 +76,8 @@ def test_a_random_split_says_that_it_leaks(evaluate, manifest):
 def test_an_auxiliary_head_is_scored_on_the_windows_that_have_its_label(evaluate, manifest, tmp_path):
     rows = [row | {"path": manifest.parent / row["path"]} for row in read(manifest)[:6]]
     rows = [row | {"language": {"p0": "native", "p1": "other", "p2": ""}[row["person"]]} for row in rows]
-    settings = ["--protocol=closed-set", "--arch=trinet", "--window=1", "--epochs=4"]
+    settings = ["--protocol=closed-set", "--arch=trinet", "--window=1", "--epochs=6", "--set=batch_size=8"]
+    settings += ["--set=learning_rate=1e-3", "--set=stride=1"]
     result = evaluate(write_manifest(tmp_path / "m.csv", rows), *settings, "--set", 'tasks=["language"]')
     assert result["decided_by"] == "cosine"
     assert result["language"] > 0.7  # a third of the windows have no label
