@@ -1,16 +1,31 @@
 """Saves a source to a file."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
+from eegauthd.recordings.manifest_csv import read_entries
+from eegauthd.recordings.reader import blaming
 from eegauthd.recordings.writer import RecordingWriter
 from eegauthd.sources.base import Source, SourceError
 
 _STEP_S = 0.25  # with the writer's own buffer, this bounds what a kill loses
+
+
+def check_manifest(manifest: Path, recording: Path) -> None:
+    """Refuse, before anybody sits through a recording, a manifest that could not take its row."""
+    with blaming(manifest):
+        if not os.access(manifest if manifest.exists() else manifest.parent, os.W_OK):
+            raise UserError("it cannot be written")
+        for entry in read_entries(manifest) if manifest.exists() and manifest.stat().st_size else []:
+            if entry.path.resolve() == recording.resolve():
+                raise UserError(
+                    f"row {entry.row} already lists {entry.listed}; remove it, or use another name"
+                )
 
 
 def record(

@@ -37,7 +37,7 @@ def test_a_replay_is_recorded_whole_with_its_device_and_listed(tmp_path, spawn):
     assert replay.wait(30) == 0
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
 def test_a_recording_that_is_killed_is_kept_and_listed(tmp_path, spawn, number):
     manifest = tmp_path / "lab.csv"
     arguments = ["--person", "ada", "--session", "2", "--task", "rest", "--manifest", manifest]
@@ -53,6 +53,7 @@ def test_a_recording_that_is_killed_is_kept_and_listed(tmp_path, spawn, number):
     np.testing.assert_allclose(samples, Wearer("ada").samples(len(samples)), atol=0.1)
 
 
+@pytest.mark.slow
 def test_a_stream_that_stops_ends_the_recording_and_what_came_is_kept(tmp_path):
     with Outlet(Wearer("ada").samples(100), 250) as outlet:
         assert "keeps the first 0.4 s" in refusal("record", tmp_path / "a.bdf", "--source", outlet.source)
@@ -72,6 +73,12 @@ def test_record_refuses_and_leaves_everything_as_it_was(tmp_path, file, options,
     (tmp_path / "old.bdf").write_text("mine")
     assert cause in refusal("record", tmp_path / file, "--source", "sim:ada", *options)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old.bdf", "mine")]
+
+
+def test_a_new_recording_never_takes_over_the_row_of_a_deleted_one(tmp_path):
+    (tmp_path / "recordings.csv").write_text("path,person\na.bdf,ada\n")
+    assert "already lists" in refusal("record", tmp_path / "a.bdf", "--source", "sim:bob", "--person", "bob")
+    assert not (tmp_path / "a.bdf").exists()
 
 
 def test_devices_lists_streams_as_text_and_profiles():

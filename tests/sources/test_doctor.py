@@ -36,6 +36,7 @@ def test_a_healthy_signal_has_no_fault_even_on_a_drifting_offset():
 def test_faults_of_the_link_are_named_with_their_size():
     assert faults(SIGNAL, measured=125.0) == {"rate": "declared 250 Hz, measured 125.0 Hz"}
     assert faults(SIGNAL, chunk=120) == {"bursts": "samples come together every 480 ms"}
+    assert "latency timer" in findings(SIGNAL, chunk=120)["bursts"].advice
     assert faults(np.where(np.arange(2000)[:, None] % 5 < 2, np.nan, SIGNAL))["loss"] == "40.0% of samples"
 
 
@@ -57,6 +58,7 @@ def test_too_little_signal_is_not_called_healthy():
     assert "electrodes" in faults(SIGNAL[:100])
 
 
+@pytest.mark.slow
 def test_doctor_finds_the_latency_timer_and_bad_electrodes_of_a_real_driver(tmp_path):
     samples = SIGNAL.copy()
     samples[:, 2], samples[:, 5] = -187500.02, 0

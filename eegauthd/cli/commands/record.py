@@ -56,6 +56,8 @@ def record(
         config, stream, source=source, device=device, port=port, sites=sites, channels=channels
     )
     manifest = manifest or file.parent / "recordings.csv"
+    if person:
+        recorder.check_manifest(manifest, file)
     add_row = partial(append_row, manifest, file, session=session or date.today().isoformat(), task=task)
     unlisted, saved = person, 0.0
     with make_source(with_source(chosen, config, paths), config, paths) as headset:
