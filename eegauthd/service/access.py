@@ -128,8 +128,8 @@ def _listed_keys(folder: Path) -> set[bytes]:
 
 def _admit_only(context: zmq.Context, keys: set[bytes]) -> None:
     """Answer libzmq's authentication requests (ZAP, RFC 27) until the context is terminated."""
-    shadow = zmq.Context.shadow(context)  # whose sockets `context.destroy` leaves to their own thread
-    handler: zmq.Socket[bytes] = shadow.socket(zmq.REP)
+    # `context.destroy` does not close the sockets of a shadow, which leaves this one to its own thread.
+    handler: zmq.Socket[bytes] = zmq.Context.shadow(context).socket(zmq.REP)
     handler.linger = 0
     handler.bind("inproc://zeromq.zap.01")
 
