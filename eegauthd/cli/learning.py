@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +33,7 @@ def notify(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 
 
-def refuse_options(given: dict[str, object], reason: str) -> None:
+def refuse_options(given: Mapping[str, object], reason: str) -> None:
     """Refuse the first of these options that has a value."""
     for option, value in given.items():
         if value is not None:

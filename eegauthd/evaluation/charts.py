@@ -108,7 +108,9 @@ def embedding_map(axes: Axes, embeddings: np.ndarray, people: Sequence[str]) -> 
     names = np.unique(owners)
     for index, name in enumerate(names):
         own = points[owners == name]
-        axes.scatter(*own.T, s=12, color=colormaps["tab20"](index % 20), marker="os^Dv"[index // 20 % 5])
+        axes.scatter(
+            own[:, 0], own[:, 1], 12, color=colormaps["tab20"](index % 20), marker="os^Dv"[index // 20 % 5]
+        )
         if len(names) <= MAX_NAMES:
             centre = tuple(np.median(own, axis=0))
             axes.annotate(_short(name), centre, (0, 8), textcoords="offset points", fontsize=7, ha="center")
@@ -135,7 +137,7 @@ def shares(axes: Axes, summary: dict[str, Any]) -> None:
     axes.xaxis.set_major_formatter(_percent)
 
 
-def _percent(value: float, _: int) -> str:
+def _percent(value: float, _: float) -> str:
     return f"{100 * value:.3g}%"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaincinv
+from scipy.special import betaincinv, gammaincinv
 
 RESAMPLES = 500
 TAIL = 0.025  # on each side of an interval
@@ -66,13 +66,19 @@ def bootstrap(people: int, statistic: Callable[[np.ndarray], ArrayLike]) -> np.n
 
 
 def share(name: str, hits: ArrayLike, people: Sequence[str] | np.ndarray) -> dict[str, object]:
-    """The mean of `hits` as `name`, and `name_interval` from resampling the person behind each."""
+    """The mean of `hits` as `name`, and `name_interval` from resampling the person behind each.
+
+    Resampling no hits gives none, so the interval is widened to the exact binomial one where that is wider.
+    """
     if not len(people):
         return {name: None, f"{name}_interval": None}
     _, who = np.unique(people, return_inverse=True)
     sums, trials = np.bincount(who, np.asarray(hits, dtype=float)), np.bincount(who)
-    interval = bootstrap(len(sums), lambda counts: (counts @ sums) / (counts @ trials))
-    return {name: float(sums.sum() / trials.sum()), f"{name}_interval": interval.tolist()}
+    low, high = bootstrap(len(sums), lambda counts: (counts @ sums) / (counts @ trials))
+    yes, no = sums.sum(), trials.sum() - sums.sum()
+    low = min(low, betaincinv(yes, no + 1, TAIL)) if yes else 0
+    high = max(high, betaincinv(yes + 1, no, 1 - TAIL)) if no else 1
+    return {name: float(yes / (yes + no)), f"{name}_interval": [float(low), float(high)]}
 
 
 def poisson_interval(events: int, exposure: float) -> list[float]:

@@ -52,8 +52,14 @@ def test_intervals_resample_people_and_not_trials():
     by_trial = share("x", np.arange(10_000) % 2, people)
     assert by_person["x"] == by_trial["x"] == 0.5
     assert by_person["x_interval"] == pytest.approx([0.2, 0.8], abs=0.11)
-    assert by_trial["x_interval"] == [0.5, 0.5]
+    assert by_trial["x_interval"] == pytest.approx([0.49, 0.51], abs=0.001)
     assert share("x", [], []) == {"x": None, "x_interval": None}
+
+
+def test_no_hits_in_few_trials_do_not_prove_a_rate_of_zero():
+    assert share("x", [False] * 54, np.arange(54) % 9)["x_interval"] == pytest.approx(
+        [0, 1 - 0.025 ** (1 / 54)]
+    )
 
 
 def test_one_hard_person_widens_the_interval_of_the_eer():
