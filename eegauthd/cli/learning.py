@@ -11,12 +11,15 @@ from typer import Option
 from eegauthd.errors import UserError, printable
 
 Arch = Annotated[
-    str | None, Option("--arch", help="brainprint (the default), tib-mpcl, bigru, ear-dnn or trinet.")
+    str | None,
+    Option(
+        "--arch", help="brainprint (the default), tib-mpcl, bigru, ear-dnn or trinet; `train` also takes any."
+    ),
 ]
 RecipeFile = Annotated[Path | None, Option("--recipe", help="A TOML file of settings over the shipped ones.")]
 Overrides = Annotated[list[str] | None, Option("--set", help="One recipe setting, as key=value; repeatable.")]
 Window = Annotated[float | None, Option("--window", help="The window's length in seconds.")]
-Epochs = Annotated[int | None, Option("--epochs", help="How many epochs, where the architecture has any.")]
+Epochs = Annotated[int | None, Option("--epochs", min=1, help="How many epochs; brainprint needs none.")]
 Seed = Annotated[int, Option("--seed", min=0, help="The same seed gives the same result.")]
 Tasks = Annotated[str | None, Option("--task", help="Use only recordings of these tasks, such as EO,EC.")]
 SamplesPerPerson = Annotated[

@@ -14,7 +14,7 @@ from eegauthd.evaluation.continuous import continuous
 from eegauthd.evaluation.cross_day import cross_day
 from eegauthd.evaluation.folds import FOLDS, Fold, divide, held_out
 from eegauthd.evaluation.identification import Learner
-from eegauthd.evaluation.open_set import open_set
+from eegauthd.evaluation.open_set import PROBE_S, open_set
 from eegauthd.evaluation.outcome import ANOTHER_DAY, SAME_VISIT, Outcome
 from eegauthd.evaluation.scores import Probe, Scores
 from eegauthd.evaluation.takeover import SHORTEST_S, takeover
@@ -58,6 +58,8 @@ class Bench:
         return summary, outcome
 
     def _open_set(self) -> Outcome:
+        if self._window > PROBE_S:
+            raise UserError(f"a window of {self._window:g} s does not fit in a probe of {PROBE_S} s")
         label = self._probes_label()
         found = open_set(self._folds(calibrate=False), enrol_days=self.enrol_days)
         if not found.trials:
@@ -137,12 +139,18 @@ class Bench:
             raise UserError(f"{fact}; leave them out, or use --arch to train without each in turn")
         return f"{fact}, so the figures flatter it"
 
+    @property
+    def _window(self) -> float:
+        return self.subject.options.window if isinstance(self.subject, Recipe) else self.subject.signal.window
+
     def _setting(self) -> dict[str, Any]:
         montage, subject = self.corpus.montage, self.subject
+        setting: dict[str, Any]
         if isinstance(subject, Recipe):
-            setting = {"arch": subject.arch, "seed": self.loop.seed, "window_s": subject.options.window}
+            setting = {"arch": subject.arch, "seed": self.loop.seed}
             setting["samples_per_person"] = subject.samples_per_person
         else:
-            setting = {"model": subject.name, "window_s": subject.signal.window}
+            setting = {"model": subject.name}
+        setting["window_s"] = self._window
         setting |= {"device": montage.device, "channels": list(montage.sites), "rate": montage.rate}
         return setting | {"people": len(self.corpus.people), "recordings": len(self.corpus.entries)}

@@ -15,7 +15,7 @@ from eegauthd.errors import UserError
 
 DEFAULT_ARCH = "brainprint"
 MAX_RECIPE_BYTES = 65536
-_RANGES = {"window": (0.25, 30.0), "stride": (0.01, 600.0), "max_rate": (50.0, 1e5), "epochs": (0, 1e6)}
+_RANGES = {"window": (0.25, 30.0), "stride": (0.01, 600.0), "max_rate": (50.0, 1e5)}
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,10 @@ def load_recipe(
     except msgspec.ValidationError as error:
         raise UserError(f"the recipe for {named}: {error}") from error
     for key, (low, high) in _RANGES.items():
-        if not low <= getattr(options, key, low) <= high:
+        if not low <= getattr(options, key) <= high:
             raise UserError(f"{key} must be from {low:g} to {high:g}, not {getattr(options, key):g}")
+    if samples_per_person is not None and samples_per_person < options.window:
+        raise UserError(f"{samples_per_person} s a person is less than one window of {options.window:g} s")
     return Recipe(named, options, samples_per_person)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.encoders.base import IDENTITY, TrainingSet
-from eegauthd.errors import UserError
 from eegauthd.training.corpus import Corpus, Excerpt
 
 TEST_SHARE = 0.2
@@ -25,8 +24,6 @@ def for_training(segments: list[Excerpt], spec: SignalSpec, samples_per_person: 
     would be more of their signal to learn from.
     """
     if samples_per_person is not None:
-        if samples_per_person < spec.window:
-            raise UserError(f"{samples_per_person} s a person is less than one window of {spec.window:g} s")
         limit = round(samples_per_person * spec.rate)
         people = _grouped(segments, lambda segment: segment.labels[IDENTITY])
         return TrainingSet([part for own in people for part in _cut(own, limit, spec)[0]])

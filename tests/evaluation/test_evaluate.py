@@ -103,6 +103,8 @@ def test_cross_day_learns_nothing_from_the_day_it_tests(evaluate, manifest, tmp_
         (["--enrol-days", 2], "nobody has 3 sessions"),
         (["--task", "task0"], "nobody has two recordings"),
         (["--task", "task0", "--protocol", "cross-day"], "two sessions"),
+        (["--samples-per-person", 1], "less than one window"),
+        (["--window", 12], "does not fit in a probe"),
         (["--split", "random"], "--split does not apply"),
         (["--model", "any", "--epochs", 1], "--epochs does not apply"),
         (["--model", "muse"], "calibrated for muse"),

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eegauthd.dsp.signal_spec import SignalSpec
-from eegauthd.errors import UserError
 from eegauthd.training.corpus import Excerpt
 from eegauthd.training.splits import for_training, random_split, time_split
 
@@ -63,5 +62,3 @@ def test_a_limit_keeps_each_persons_first_seconds_and_nothing_else():
     data = for_training(segments, SPEC, 10)
     assert spans(data.train) == [(0, 0, 6), (1, 0, 4), (2, 0, 10)]
     assert data.validation == []
-    with pytest.raises(UserError, match="less than one window"):
-        for_training(segments, SPEC, 1)
