@@ -1,0 +1,24 @@
+"""`eegauthd demo`."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from eegauthd.cli.threads import use_one_thread
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    headless: Annotated[bool, Option("--headless", help="Print the steps, with no dashboard.")] = False,
+) -> None:
+    """Watch simulated wearers go through the real daemon. It needs no headset and keeps nothing."""
+    use_one_thread()
+    from eegauthd.cli.story import demonstrate
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as after Ctrl-C
+    demonstrate(dashboard=sys.stdout.isatty() and not headless)
