@@ -10,7 +10,8 @@ from eegauthd.cli import commands
 from eegauthd.errors import UserError, printable
 
 
-def build_app() -> typer.Typer:
+def build_app(command: str | None = None) -> typer.Typer:
+    """All commands; or, which starts sooner, just `command` if there is one of that name."""
     app = typer.Typer(
         help="Says, continuously, who is wearing an EEG headset. Without a command, it does `run`.",
         add_completion=False,
@@ -18,8 +19,9 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        app.add_typer(import_module(module.name).app)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [command] if command in names else names:
+        app.add_typer(import_module(f"{commands.__name__}.{name}").app)
     return app
 
 
@@ -33,7 +35,7 @@ def main() -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "run")
     try:
-        build_app()(arguments, prog_name="eegauthd")
+        build_app(arguments[0])(arguments, prog_name="eegauthd")
     except (UserError, OSError) as error:
         sys.exit(f"eegauthd: {printable(str(error))}")
     except ModuleNotFoundError as error:

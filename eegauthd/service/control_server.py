@@ -38,7 +38,7 @@ class ControlServer:
         try:
             self._socket.bind(paths.control_endpoint)
             access.share_socket(Path(paths.control_endpoint.removeprefix("ipc://")), settings)
-        except (zmq.ZMQError, OSError) as error:
+        except (zmq.ZMQError, OSError, UserError) as error:
             self._socket.close()
             raise UserError(f"cannot listen at {paths.control_endpoint}: {error}") from error
 

@@ -101,8 +101,9 @@ class Daemon:
             if old and old.connection and replace(old.settings, model=stream.model) == stream:
                 self._services.roster.slot(stream.model, old.connection.montage)  # does the new model fit?
         new = {stream.name: self._headset(stream, config) for stream in changed}
-        self._config, self._only_headset = config, None
-        self._serve({stream.name: (kept | new)[stream.name] for stream in config.streams})
+        headsets, self._only_headset = kept | new, None
+        self._serve({stream.name: headsets[stream.name] for stream in config.streams})
+        self._config = config
 
     def _start(self, stack: ExitStack) -> None:
         config, paths, audit = self._config, self._paths, AuditLog(self._paths)
@@ -135,6 +136,8 @@ class Daemon:
             self._serve({})
         except UserError as error:
             log.error("%s", error)
+            for headset in self._worker.headsets.values():
+                headset.feed.stop()  # a stuck worker must not keep the devices
         self._stopping.set()
         self.responds(0)  # wakes it
         worker.join(_RELEASE_S)

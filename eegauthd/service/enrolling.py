@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from eegauthd.identity.decider import Decider
     from eegauthd.identity.enrolment import Enroller
 
-_PATIENCE_S = 30.0  # beyond twice the time asked for; later, somebody else may be sitting there
+_PATIENCE_S = 20.0  # and three more for each usable second; later, somebody else may be sitting there
 
 Save = Callable[[Enrolment], Future[None]]
 
@@ -29,7 +29,7 @@ class Sitting(ABC):
     def __init__(self, name: str, needed: float, save: Save) -> None:
         self.name, self.needed, self.seconds = name, needed, 0.0
         self._save = save
-        self._deadline = clock.now() + 2 * needed + _PATIENCE_S
+        self._asked = clock.now()
         self._saving: Future[None] | None = None
         self._error: str | None = None
 
@@ -46,7 +46,7 @@ class Sitting(ABC):
             self.fail(str(error))
 
     def check_time(self, event: Event) -> None:
-        if clock.now() > self._deadline:
+        if clock.now() > self._asked + _PATIENCE_S + 3 * self.seconds:
             why = event.detail or event.reason
             self.fail(f"only {self.seconds:.0f} s of the {self.needed:.0f} s needed were usable ({why})")
 
@@ -76,10 +76,10 @@ class FreshSitting(Sitting):
         if event.state == "no_signal" and self.seconds:
             raise UserError(f"the signal was lost ({event.detail or event.reason})")
         if event.reason == "replay":
-            raise UserError("the signal repeats an earlier one, so it is taken for a replay")
+            raise UserError("the signal is a replay: it loops, or has been seen before")
         self._enroller.add(frame, embedding)
         self.seconds = self._enroller.seconds
-        return self._enroller.finish() if self.seconds >= self.needed - 1e-6 else None
+        return self._enroller.finish() if round(self.seconds) >= self.needed else None
 
 
 class VouchedSitting(Sitting):

@@ -12,6 +12,7 @@ from eegauthd.identity.model import Model
 from eegauthd.service.accelerators import accelerated
 
 MAX_BATCH = 256
+_CPU_BATCH = 32  # more would not stay in the cache
 _BATCH_S = 0.1  # a batch may hold other work up for about this long
 _QUICK_S = 0.002  # no accelerator can repay its start-up and memory below this
 
@@ -29,7 +30,7 @@ class Runner:
         self._model = model
         self._embed: Embed = self._on_cpu
         sample = sample_windows(model, min(load, MAX_BATCH))
-        self._on_cpu(sample[:1])
+        self._on_cpu(sample[:1])  # the first call makes plans, and is slow
         seconds = _time(self._on_cpu, sample)
         if compute == "auto" and seconds > _QUICK_S and (found := _accelerators()):
             seconds = self._try(found[0], sample, to_beat=seconds) or seconds
@@ -49,7 +50,8 @@ class Runner:
         return self._on_cpu(windows)
 
     def _on_cpu(self, windows: Sequence[np.ndarray]) -> np.ndarray:
-        return self._model.embed(np.stack(windows))
+        pieces = (windows[start : start + _CPU_BATCH] for start in range(0, len(windows), _CPU_BATCH))
+        return np.concatenate([self._model.embed(np.array(piece)) for piece in pieces])
 
     def _try(self, device: str, sample: list[np.ndarray], to_beat: float) -> float | None:
         """Move to `device` if it agrees with the CPU and is quick enough, and give its time."""

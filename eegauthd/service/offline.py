@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from eegauthd.config import Config, Stream
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
@@ -20,7 +22,7 @@ from eegauthd.identity.template import Enrolment, Template
 from eegauthd.paths import Paths
 from eegauthd.recordings.reader import open_recording
 from eegauthd.service.announcer import Announcer, Run
-from eegauthd.sources.layout import recording_layout
+from eegauthd.sources.layout import UNUSED, recording_layout
 
 
 def verify(
@@ -56,7 +58,7 @@ def enrolments(
         try:
             for frame, embedding in observations:
                 enroller.add(frame, embedding)
-                if enroller.seconds >= seconds:
+                if round(enroller.seconds) >= seconds:
                     break
             made.append((model, enroller.finish()))
         except UserError as error:
@@ -68,6 +70,9 @@ def _observe(
     file: Path, stream: Stream, config: Config, paths: Paths, templates: list[Template]
 ) -> tuple[Model, Montage, Iterator[Observation]]:
     recording = open_recording(file)
+    kept = stream.channels or tuple(site for site in stream.sites or () if site != UNUSED)
+    if recording.channels == kept:  # `record` made it with these settings, and has renamed the channels
+        stream = replace(stream, sites=None)
     montage, columns = recording_layout(recording, stream, paths)
     model, _ = model_for(paths, stream.model, montage, templates)
     blocks = (block[:, columns] for block in recording.blocks())

@@ -16,7 +16,7 @@ app = typer.Typer()
 @app.command()
 def enroll(
     name: Annotated[str, Argument(help="Whose signal it is.")],
-    further_files: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    further_files: Annotated[list[Path] | None, Argument(hidden=True, metavar="FILE")] = None,
     files: Annotated[
         list[Path] | None, Option("--from", metavar="FILE...", help="Recordings, in place of the headset.")
     ] = None,

@@ -1,6 +1,5 @@
 """`eegauthd status`"""
 
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -23,26 +22,17 @@ def status(stream: options.StreamName = None, as_json: options.AsJson = False) -
 
     from eegauthd.client import Client
     from eegauthd.control import Status, stream_status
+    from eegauthd.leases import current
 
     reply = Client().request(Status())
     streams = reply.streams if stream is None else [stream_status(reply, stream)]
-    reply = replace(reply, streams=[_current(each) for each in streams])
+    reply = replace(reply, streams=[replace(each, event=current(each.event)) for each in streams])
     if as_json:
         print(msgspec.json.encode(reply).decode())
         return
     print(f"eegauthd runs as process {reply.pid}" + (f", on {reply.compute}" if reply.compute else ""))
     for each in reply.streams:
         print(*map(printable, _lines(each)), sep="\n")
-
-
-def _current(status: "StreamStatus") -> "StreamStatus":
-    """A daemon whose worker is stuck still answers, but its last event no longer says anything."""
-    from msgspec.structs import replace
-
-    if time.time() < status.event.time + status.event.valid_for:
-        return status
-    expired = {"state": "no_signal", "reason": "lease_expired", "user": None, "via": None, "detail": None}
-    return replace(status, event=replace(status.event, trust=0.0, quality={}, **expired))
 
 
 def _lines(status: "StreamStatus") -> Iterator[str]:
