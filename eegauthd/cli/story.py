@@ -18,7 +18,7 @@ from eegauthd.paths import Paths
 from eegauthd.service.daemon import Daemon
 from eegauthd.sources.simulator import SimSource
 
-NOTICE = "The wearers are simulated, and far easier to tell apart than people. The daemon is real."
+NOTICE = "The daemon is real. The wearers are simulated, and unrealistically distinct."
 OWNER, STRANGER = "ada", "stranger"
 _STREAM = Stream(name="demo", source="sim:demo", model="any")
 _PATIENCE_S = 40.0  # for each thing that has to happen

@@ -27,4 +27,4 @@ def trace(microvolts: Sequence[float], width: int) -> str:
 
 def bar(share: float, width: int) -> str:
     filled = round(min(max(share, 0), 1) * width) if math.isfinite(share) else 0
-    return "█" * filled + "·" * (width - filled)
+    return "■" * filled + "·" * (width - filled)

@@ -69,10 +69,9 @@ def trust(history: History, event: Event, width: int, height: int) -> list[Text]
     """A title, `height` rows of chart, and beneath them the threshold at which trust is lost."""
     steps = width - _AXIS
     chart = glyphs.columns(history.trust(event.stream, steps), height)
-    colour = _STATE_COLOURS[event.state]
     return [
         rule(f"Trust {event.trust:.2f}, over the last {steps * STEP_S:.0f} s", width),
-        *(Text.assemble("     │ " if k else "full ┤ ", (row, colour)) for k, row in enumerate(chart)),
+        *(Text.assemble("     │ " if k else "full ┤ ", (row, "green")) for k, row in enumerate(chart)),
         Text.assemble("lost ┴─", ("╌" * (steps - 10) + " threshold", "red")),
     ]
 
@@ -123,7 +122,7 @@ def headset(status: StreamStatus, event: Event, history: History, width: int, *,
         (f"{event.state:14}", _STATE_COLOURS[event.state]),
         f"{cell(event.user or event.reason, 15)} {good:2}/{len(event.quality):<2} good ",
         f"{status.loss:4.0%} lost {event.trust:.2f} ",
-        (glyphs.columns(history.trust(event.stream, max(0, width - 72)), 1)[0], _STATE_COLOURS[event.state]),
+        (glyphs.columns(history.trust(event.stream, max(0, width - 72)), 1)[0], "green"),
     )
 
 

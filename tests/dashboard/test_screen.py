@@ -53,7 +53,7 @@ def test_everything_is_readable_without_colour():
     text = shown(headset())
     for expected in (
         *("AUTHENTICATED  ada via eeg", "Trust 0.97", "threshold", "model any", "E1 good", "E4 railed"),
-        *("alpha █", "25%", "250 Hz", "249.8", "loss 1.2%", "latency 2.5 ms", "authenticated ada"),
+        *("alpha ■", "25%", "250 Hz", "249.8", "loss 1.2%", "latency 2.5 ms", "authenticated ada"),
     ):
         assert expected in text
 
@@ -108,7 +108,7 @@ def test_without_a_daemon_no_state_is_claimed():
 
 def test_an_enrolment_shows_its_progress():
     status = replace(headset(), enrolment=EnrolmentStatus("grace", "collecting", 5.0, 20.0, {}))
-    assert "enrolling grace █████··············· 5 of 20 s" in shown(status)
+    assert "enrolling grace ■■■■■··············· 5 of 20 s" in shown(status)
 
 
 def test_trust_is_charted_by_time_with_gaps_for_no_signal():
