@@ -61,6 +61,7 @@ def runs() -> dict[str, str]:
     for split in ("time", "random"):
         listed[f"listening-{split}-trinet"] = f"{listening} --split {split} --arch trinet"
         listed[f"listening-{split}-trinet-fast"] = f"{listening} --split {split} {FAST_TRINET}"
+    listed["listening-time-trinet-unclipped"] = f"{listening} --arch trinet --set clip=1e6"
     listed["listening-time-brainprint"] = f"{listening} --arch brainprint --window 5"
     for arch, subject in {"tib-mpcl": TIB, "brainprint": "--arch brainprint --window 1"}.items():
         small = f"arithmetic {subject} {CLOSED}"

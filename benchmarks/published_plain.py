@@ -49,7 +49,7 @@ def trinet(encoder):
     layers = nn.Sequential(*map(_stock_layer, [encoder.transformer.first, encoder.transformer.last])).eval()
 
     def embed(windows):
-        tokens = encoder.tokeniser(encoder.z_score(windows)).mT
+        tokens = encoder.tokeniser(encoder.limiter(windows)).mT
         return layers(torch.cat([encoder.transformer.token, tokens], 1))[:, 0]
 
     return embed

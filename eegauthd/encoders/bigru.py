@@ -5,15 +5,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal, cast
+from typing import Annotated, Literal, cast
 
 import torch
+from msgspec import Meta
 from torch import nn
 
 from eegauthd.encoders.balance import smote
 from eegauthd.encoders.base import IDENTITY, Encoder, Shape, TrainingSet
 from eegauthd.encoders.examples import Examples, batches
-from eegauthd.encoders.features import ZScore
+from eegauthd.encoders.features import Limiter
 from eegauthd.encoders.inference import folded
 from eegauthd.encoders.published import Count, PublishedOptions, Share, Weight, dense_layers, validator
 from eegauthd.encoders.recurrent import BiGruLayer, FusedBiGruLayer
@@ -28,6 +29,7 @@ DENSE = (256, 128)
 class BiGruOptions(PublishedOptions, frozen=True, kw_only=True):
     pooling: Literal["attention", "mean"]
     smote: bool
+    clip: Annotated[float, Meta(gt=0, le=1e6)]
     dropout: Share
     weight_decay: Weight
     first_restart: Count
@@ -41,7 +43,7 @@ class BiGru(Encoder):
     def __init__(self, shape: Shape, options: BiGruOptions) -> None:
         super().__init__(shape, options, BAND)
         sizes = [shape.channels, *(2 * hidden for hidden in HIDDEN)]
-        self.z_score = ZScore(shape.channels, 1)
+        self.limiter = Limiter(shape.channels, options.clip)
         self.layers = nn.Sequential(
             *(
                 BiGruLayer(inputs, hidden, options.dropout)
@@ -63,7 +65,7 @@ class BiGru(Encoder):
         return self._weights(self._states(windows))
 
     def _states(self, windows: torch.Tensor) -> torch.Tensor:
-        return self.layers(self.z_score(windows).mT)
+        return self.layers(self.limiter(windows).mT)
 
     def _weights(self, states: torch.Tensor) -> torch.Tensor:
         scores = states.new_zeros(states.shape[:2]) if self.scorer is None else self.scorer(states)[:, :, 0]
@@ -80,7 +82,7 @@ class BiGru(Encoder):
     def fit(self, data: TrainingSet, trainer: Trainer) -> None:
         options, device = self.options, trainer.device
         examples = Examples.for_training(data.train, self.signal, options.stride)
-        self.z_score.fit(examples.signal)
+        self.limiter.fit(examples.signal)
         windows, labels = examples.windows(), examples.labels[IDENTITY]
         if options.smote:
             windows, labels = smote(windows, labels)

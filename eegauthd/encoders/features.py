@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 TINY = 1e-12  # keeps the features of a flat channel finite
+_FLAT = 1e-6  # a deviation that is too small to divide by
 
 
 def autoregression(signal: torch.Tensor, order: int) -> torch.Tensor:
@@ -82,7 +83,29 @@ class ZScore(nn.Module):
         """From (variables, observations)."""
         deviation, mean = torch.std_mean(values, 1)
         self.mean.copy_(mean.view_as(self.mean))
-        self.deviation.copy_(deviation.where(deviation > 1e-6, 1).view_as(self.mean))
+        self.deviation.copy_(deviation.where(deviation > _FLAT, 1).view_as(self.mean))
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return (values - self.mean) / self.deviation
+
+
+class Limiter(nn.Module):
+    """Scales each channel by its usual deviation in training, and clips it at `limit` deviations.
+
+    A hundredth of the windows can hold a third of the power, and would decide a batch norm's statistics.
+    """
+
+    deviation: torch.Tensor
+
+    def __init__(self, channels: int, limit: float) -> None:
+        super().__init__()
+        self.limit = limit
+        self.register_buffer("deviation", torch.ones(channels, 1))
+
+    def fit(self, signal: torch.Tensor) -> None:
+        """From high-passed (channels, samples), by the median absolute value."""
+        deviation = torch.stack([1.4826 * channel.abs().median() for channel in signal])
+        self.deviation.copy_(deviation.where(deviation > _FLAT, 1)[:, None])
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        return (windows / self.deviation).clamp(-self.limit, self.limit)

@@ -13,7 +13,7 @@ from torch import nn
 
 from eegauthd.encoders.base import IDENTITY, Encoder, Shape, TrainingSet
 from eegauthd.encoders.examples import UNLABELLED, Examples, batches
-from eegauthd.encoders.features import ZScore
+from eegauthd.encoders.features import Limiter
 from eegauthd.encoders.inference import folded
 from eegauthd.encoders.published import Count, PublishedOptions, Share, Weight, Width, validator
 from eegauthd.encoders.trainer import Trainer
@@ -31,6 +31,7 @@ class TriNetOptions(PublishedOptions, frozen=True, kw_only=True):
     convolutions: bool
     transformer: bool
     feed_forward: Width
+    clip: Annotated[float, Meta(gt=0, le=1e6)]
     dropout: Share
     weight_decay: Weight
     halve_every: Count
@@ -48,7 +49,7 @@ class TriNet(Encoder):
             raise UserError(
                 f"trinet is to learn {' and '.join(options.tasks)}, but no recording has that label"
             )
-        self.z_score = ZScore(shape.channels, 1)
+        self.limiter = Limiter(shape.channels, options.clip)
         self.tokeniser = (
             nn.Sequential(*_convolution(shape.channels, WIDTH // 2), *_convolution(WIDTH // 2, WIDTH))
             if options.convolutions
@@ -62,7 +63,7 @@ class TriNet(Encoder):
         self.heads = nn.ModuleDict({task: _head(HEAD_WIDTHS[task], len(shape.heads[task])) for task in tasks})
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        tokens = self.tokeniser(self.z_score(windows)).mT
+        tokens = self.tokeniser(self.limiter(windows)).mT
         return tokens.mean(1) if self.transformer is None else self.transformer(tokens)
 
     def classify(self, embeddings: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -74,7 +75,7 @@ class TriNet(Encoder):
     def fit(self, data: TrainingSet, trainer: Trainer) -> None:
         options, device = self.options, trainer.device
         examples = Examples.for_training(data.train, self.signal, options.stride)
-        self.z_score.fit(examples.signal)
+        self.limiter.fit(examples.signal)
         if missing := [task for task in self.heads if task not in examples.labels]:
             raise UserError(
                 f"no training window has a {missing[0]} label; leave it out of the recipe's tasks"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 from statsmodels.regression.linear_model import yule_walker
 
-from eegauthd.encoders.features import Welch, ZScore, autoregression, hjorth, spectral_entropy
+from eegauthd.encoders.features import Limiter, Welch, ZScore, autoregression, hjorth, spectral_entropy
 from eegauthd.encoders.ica import artifact_filter
 
 seeds = st.integers(0, 1000)
@@ -49,6 +49,12 @@ def test_z_scores_come_from_training_and_spare_a_flat_channel():
     z_score = ZScore(2, 1)
     z_score.fit(torch.tensor([[1.0, 3.0, 5.0], [4.0, 4.0, 4.0]]))
     assert z_score(torch.tensor([[[7.0], [5.0]]])).tolist() == [[[2.0], [1.0]]]
+
+
+def test_the_limiter_is_not_swayed_by_artifacts_and_clips_them():
+    limiter = Limiter(1, limit=3.0)
+    limiter.fit(torch.tensor([[2.0, -2.0, 2.0, -2.0, 5000.0]]))
+    assert limiter(torch.tensor([2 * 1.4826, -5000]))[0].tolist() == pytest.approx([1, -3])
 
 
 def blinking():
