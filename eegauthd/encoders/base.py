@@ -56,7 +56,7 @@ class Encoder(nn.Module, ABC):
     """Turns windows into embeddings. All that it learns is in its `state_dict`."""
 
     options_type: ClassVar[type[Options]]
-    # True if `forward` gives useful features before any `fit`, so that no person need be set aside from it.
+    # True if `forward` learns nothing from people, so that none need be kept from it, and takes numpy arrays.
     fixed_features: ClassVar[bool] = False
 
     def __init__(
@@ -84,4 +84,8 @@ class Encoder(nn.Module, ABC):
 
     def channel_map(self) -> np.ndarray | None:
         """(dimensions, channels): which channels each dimension is made from. None if all come from all."""
+        return None
+
+    def informative(self, embeddings: torch.Tensor) -> torch.Tensor | None:
+        """Which dimensions are worth using on the headset that gave these embeddings. None if all are."""
         return None

@@ -1,17 +1,27 @@
 """Our architecture: spectra, coherency and waveform shape, whitened against what varies within a person."""
 
+import math
+
 import numpy as np
 import torch
 from torch import nn
 
-from eegauthd.dsp.signal_spec import SignalSpec
-from eegauthd.encoders.base import IDENTITY, Encoder, Options, Segment, Shape, TrainingSet
-from eegauthd.encoders.spectral import ABOVE_MAINS, BROAD, FINE, SpectralFeatures, channel_pairs
+from eegauthd.encoders.base import IDENTITY, Encoder, Options, Shape, TrainingSet
+from eegauthd.encoders.portable import Array
+from eegauthd.encoders.spectral import (
+    ABOVE_MAINS,
+    BROAD,
+    FINE,
+    HIGH_PASS_HZ,
+    MOMENTS,
+    SpectralFeatures,
+    channel_pairs,
+)
 from eegauthd.encoders.trainer import Trainer
 from eegauthd.encoders.whitening import Whitener
 
-HIGH_PASS_HZ = 0.7
-_MOST_PAIRS, _CEPSTRA = 192, 12
+_MOST_PAIRS = 192
+_FILTERED_AWAY = math.log(30)  # the top band against the strongest, in the slope's spectrum
 
 
 class BrainPrintOptions(Options, frozen=True):
@@ -35,22 +45,24 @@ class BrainPrint(Encoder):
         extra = ABOVE_MAINS if options.above_mains else ()
         pairs = channel_pairs(shape.channels, _MOST_PAIRS)
         rate, samples = self.signal.rate, self.signal.samples
-        self.features = SpectralFeatures(rate, samples, pairs, (*FINE, *extra), (*BROAD, *extra), _CEPSTRA)
+        self.features = SpectralFeatures(rate, samples, pairs, (*FINE, *extra), (*BROAD, *extra))
         self.whitener = Whitener()
-        self.register_buffer(
-            "centres", torch.zeros(len(shape.heads.get(IDENTITY, ())), len(self.channel_map()))
-        )
+        self._sources, self._hertz = self.features.layout(shape.channels)
+        self.register_buffer("centres", torch.zeros(len(shape.heads.get(IDENTITY, ())), len(self._hertz)))
 
-    def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        channels, pairs = self.features(windows)
-        return self.whitener(torch.cat([channels.flatten(1), pairs.flatten(1)], 1))
+    def forward(self, windows: Array) -> Array:
+        return self.whitener(self.features(windows))
 
     def channel_map(self) -> np.ndarray:
-        own = np.eye(self.shape.channels, dtype=bool)
-        paired = own[self.features.pairs.cpu().numpy()].any(axis=0)
-        return np.r_[
-            own.repeat(self.features.channel_features, 0), paired.repeat(self.features.pair_features, 0)
-        ]
+        return self._sources
+
+    def informative(self, embeddings: torch.Tensor) -> torch.Tensor | None:
+        """Where the recordings were low-passed, the bands above the mains show the filter, not the person."""
+        bands, channels = len(self.features.fine_bands), self.shape.channels
+        spectrum = embeddings.mean(0)[: channels * (bands + MOMENTS)].view(channels, -1).mean(0)[:bands]
+        if spectrum[-1] > spectrum.max() - _FILTERED_AWAY:
+            return None
+        return torch.from_numpy(self._hertz < ABOVE_MAINS[0][0])
 
     def classify(self, embeddings: torch.Tensor) -> dict[str, torch.Tensor]:
         return {IDENTITY: _unit(embeddings) @ self.centres.T}
@@ -59,20 +71,13 @@ class BrainPrint(Encoder):
     def fit(self, data: TrainingSet, trainer: Trainer) -> None:
         self.cpu()
         recordings: list[dict[int, list[torch.Tensor]]] = [{} for _ in self.centres]
+        step = max(1, round(self.options.stride * self.signal.rate))
         for segment in [*data.train, *data.validation]:
-            windows = _windows(segment, self.signal, self.options.stride)
+            windows = torch.from_numpy(segment.signal).unfold(1, self.signal.samples, step).transpose(0, 1)
             recordings[segment.labels[IDENTITY]].setdefault(segment.recording, []).append(self(windows))
         people = [[torch.cat(parts) for parts in person.values()] for person in recordings]
-        self.whitener.fit(people)
+        self.whitener.fit(people, self.informative(torch.cat([run for own in people for run in own])))
         self.centres = torch.stack([_unit(_unit(self.whitener(torch.cat(own))).mean(0)) for own in people])
-
-
-def _windows(segment: Segment, spec: SignalSpec, stride: float) -> torch.Tensor:
-    return (
-        torch.from_numpy(segment.signal)
-        .unfold(1, spec.samples, max(1, round(stride * spec.rate)))
-        .transpose(0, 1)
-    )
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

@@ -8,53 +8,61 @@ import torch
 from torch import nn
 
 from eegauthd.dsp.signal_spec import SignalSpec
-from eegauthd.encoders.brainprint import HIGH_PASS_HZ
-from eegauthd.encoders.spectral import BROAD, FINE, MOMENTS, SpectralFeatures, channel_pairs
+from eegauthd.encoders.portable import Array, Linear, Portable, namespace
+from eegauthd.encoders.spectral import (
+    BROAD,
+    FINE,
+    HIGH_PASS_HZ,
+    MOMENTS,
+    PAIR_KINDS,
+    SpectralFeatures,
+    channel_pairs,
+)
 
 ARCH = "any"
-MIN_RATE, MAX_RATE = 100.0, 256.0
-CHANNEL_FEATURES, PAIR_FEATURES = len(FINE) + MOMENTS, 4 * len(BROAD)
+WINDOW_S, MIN_RATE, MAX_RATE = 2.0, 100.0, 256.0
+CHANNEL_FEATURES, PAIR_FEATURES = len(FINE) + MOMENTS, PAIR_KINDS * len(BROAD)
 _MOST_PAIRS = 64
 _HIDDEN, _SUMMARY = 32, 8
 
 # A stretch of signal on some units (channels or pairs): the mean and the variance of each feature,
-# both (batch, units, features), and whether each unit was sound, (batch, units).
-Stretch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+# both (batch, units, features), and a 1 for each unit that was sound, (batch, units).
+Stretch = tuple[Array, Array, Array]
 
 
-class UniversalFeatures(nn.Module):
-    """(batch, channels, samples) to the features of every channel, then of every pair, in one row."""
-
+class UniversalFeatures(SpectralFeatures):
     def __init__(self, channels: int, rate: float) -> None:
+        signal = SignalSpec(min(rate, MAX_RATE), WINDOW_S, (HIGH_PASS_HZ, 0.45 * MAX_RATE), notch=True)
+        super().__init__(signal.rate, signal.samples, channel_pairs(channels, _MOST_PAIRS), FINE, BROAD)
+        self.signal = signal
+
+
+class Perceptron(nn.Module):
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
-        self.signal = SignalSpec(min(rate, MAX_RATE), 2.0, (HIGH_PASS_HZ, 0.45 * MAX_RATE), notch=True)
-        self.pairs = channel_pairs(channels, _MOST_PAIRS)
-        self.features = SpectralFeatures(self.signal.rate, self.signal.samples, self.pairs, FINE, BROAD)
+        self.first, self.last = Linear(inputs, hidden), Linear(hidden, outputs)
 
-    def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        return torch.cat([part.flatten(1) for part in self.features(windows)], 1)
+    def forward(self, values: Array) -> Array:
+        hidden = self.first(values)
+        return self.last(hidden * (hidden > 0))
 
 
-class UnitComparer(nn.Module):
+class UnitComparer(Portable):
     """Sums up how two stretches differ, over one kind of unit. `whitening` is set before training."""
-
-    whitening: torch.Tensor
 
     def __init__(self, features: int) -> None:
         super().__init__()
         self.register_buffer("whitening", torch.eye(features))
         self.rotation = nn.Parameter(torch.eye(features))
-        self.layers = nn.Sequential(nn.Linear(3 * features, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _SUMMARY))
+        self.layers = Perceptron(3 * features, _HIDDEN, _SUMMARY)
 
-    def forward(self, first: Stretch, second: Stretch) -> torch.Tensor:
-        shift, variances = first[0] - second[0], (first[1] + 1e-3, second[1] + 1e-3)
-        evidence = [
-            (shift @ self.whitening @ self.rotation).square().log1p(),
-            (shift.square() / (variances[0] + variances[1])).log1p(),
-            0.3 * (variances[0] / variances[1]).log().abs(),
-        ]
-        sound = (first[2] & second[2])[..., None]
-        return (self.layers(torch.cat(evidence, -1)) * sound).sum(1) / sound.sum(1).clamp(min=1)
+    def forward(self, first: Stretch, second: Stretch) -> Array:
+        xp, own = namespace(first[0]), self.tensors_for(first[0])
+        shift, a, b = first[0] - second[0], first[1] + 1e-3, second[1] + 1e-3
+        turned = shift @ (own.whitening @ own.rotation)
+        signs = [xp.log1p(turned * turned), xp.log1p(shift * shift / (a + b)), 0.3 * abs(xp.log(a / b))]
+        sound = (first[2] * second[2])[:, None]
+        return (sound @ self.layers(xp.concatenate(signs, -1)))[:, 0] / (sound.sum(-1) + 1e-6)
 
 
 class Comparer(nn.Module):
@@ -63,13 +71,13 @@ class Comparer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.units = nn.ModuleList([UnitComparer(CHANNEL_FEATURES), UnitComparer(PAIR_FEATURES)])
-        self.head = nn.Sequential(nn.Linear(2 * _SUMMARY + 1, 16), nn.ReLU(), nn.Linear(16, 1))
+        self.head = Perceptron(2 * _SUMMARY + 1, 16, 1)
 
-    def forward(self, first: tuple[Stretch, ...], second: tuple[Stretch, ...]) -> torch.Tensor:
-        sound = (first[0][2] & second[0][2]).sum(1, keepdim=True)
+    def forward(self, first: tuple[Stretch, ...], second: tuple[Stretch, ...]) -> Array:
+        xp, sound = namespace(first[0][0]), (first[0][2] * second[0][2]).sum(1)
         summaries = [unit(a, b) for unit, a, b in zip(self.units, first, second, strict=True)]
-        odds = self.head(torch.cat([*summaries, 1 / sound.clamp(1, 4)], 1))
-        return odds.where(sound > 0, -30.0)[:, 0]
+        odds = self.head(xp.concatenate([*summaries, 1 / sound.clip(1, 4)[:, None]], 1))[:, 0]
+        return xp.where(sound > 0, odds, -30.0)
 
 
 class Comparers(nn.Module):

@@ -4,66 +4,77 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import nn
+
+from eegauthd.encoders.portable import Array, Portable
 
 RANK = 512
-_SHRINKAGE = 0.1  # of the covariance between windows, towards the identity
-_WINDOW_WEIGHT = 0.2
+_WINDOW_WEIGHT, _PEOPLE_WEIGHT = 0.2, 0.05
+_SHRINKAGE = 0.15  # of the covariance between windows, towards the identity
 _BLOCK = 10  # windows, a second apart
 _MOST_ROWS = 30_000
 
 
-class Whitener(nn.Module):
-    """x to ((x - mean) / scale) (I - axes diag(1 - keep) axes'), a symmetric map once x is standardised.
+class Whitener(Portable):
+    """x to ((x - mean) gain) (I + axes diag(bend) axes'). Until it is fitted or loaded, it changes nothing.
 
-    The covariance that it undoes is the sum of three: between a person's windows, between their 10-s blocks,
-    and between their recordings. Until it is fitted or loaded, it changes nothing.
+    The covariance that it undoes is the sum of three within people: between windows, between 10-s blocks and
+    between recordings. A little of that between people is added, so that no one trait rules the cosine.
     """
 
     mean: torch.Tensor
-    scale: torch.Tensor
+    gain: torch.Tensor
     axes: torch.Tensor
-    keep: torch.Tensor
+    bend: torch.Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        for name in ("mean", "scale", "axes", "keep"):
+        self.fitted = False
+        for name in ("mean", "gain", "axes", "bend"):
             self.register_buffer(name, torch.zeros(0))
 
-    def forward(self, embeddings: torch.Tensor) -> torch.Tensor:
-        if not len(self.mean):
+    def forward(self, embeddings: Array) -> Array:
+        if not self.fitted:
             return embeddings
-        standard = (embeddings - self.mean) / self.scale
-        return torch.addmm(standard, (standard @ self.axes) * (self.keep - 1), self.axes.T)
+        own = self.tensors_for(embeddings)
+        standard = (embeddings - own.mean) * own.gain
+        return standard + (standard @ own.axes * own.bend) @ own.axes.T
 
     def invert(self, whitened: torch.Tensor) -> torch.Tensor:
-        return (
-            whitened + (whitened @ self.axes) * (1 / self.keep - 1) @ self.axes.T
-        ) * self.scale + self.mean
+        standard = whitened - (whitened @ self.axes * self.bend / (1 + self.bend)) @ self.axes.T
+        return standard / self.gain + self.mean
 
-    def fit(self, people: Sequence[Sequence[torch.Tensor]]) -> None:
-        """From each person's recordings, each (windows, dimensions) in time order."""
+    def fit(self, people: Sequence[Sequence[torch.Tensor]], used: torch.Tensor | None = None) -> None:
+        """From each person's recordings, (windows, dimensions) in time order, on the `used` dimensions."""
         everything = torch.cat([recording for person in people for recording in person])
-        self.mean = everything.mean(0)
+        self.mean, self.fitted = everything.mean(0), True
         spread = (everything - self.mean).square().mean(0).sqrt()
-        self.scale = spread + 1e-3 * spread.mean() + 1e-12
-        residuals = [(r - torch.cat(list(person)).mean(0)) / self.scale for person in people for r in person]
+        used = torch.ones(len(spread), dtype=torch.bool) if used is None else used
+        self.gain = used / (spread + 1e-3 * spread.mean() + 1e-12)
+        runs = [[((run - self.mean) * self.gain)[:, used] for run in person] for person in people]
+        centres = [torch.cat(person).mean(0) for person in runs]
+        residuals = [run - centre for person, centre in zip(runs, centres, strict=True) for run in person]
+
         step = max(2, len(everything) // _MOST_ROWS)
-        windows = _covariance(torch.cat([r[::step] for r in residuals]))
-        blocks = [block.mean(0) for r in residuals for block in r.tensor_split(max(1, len(r) // _BLOCK))]
+        windows = _covariance(torch.cat([run[::step] for run in residuals]))
+        blocks = [
+            block.mean(0) for run in residuals for block in run.tensor_split(max(1, len(run) // _BLOCK))
+        ]
         noise = _WINDOW_WEIGHT * (1 - _SHRINKAGE) * windows + _covariance(torch.stack(blocks))
-        noise += _covariance(torch.stack([r.mean(0) for r in residuals]))
-        values, self.axes = _leading_axes(noise)
+        noise += _covariance(torch.stack([run.mean(0) for run in residuals]))
+        noise += _PEOPLE_WEIGHT * _covariance(torch.stack(centres))
+
+        values, axes = _leading_axes(noise)
         unexplained = (noise.trace() - values.sum()).clamp(min=0) / max(1, len(noise) - len(values))
         floor = _WINDOW_WEIGHT * _SHRINKAGE * windows.diagonal().mean() + 1e-9
-        self.keep = ((floor + unexplained) / (floor + values)).sqrt()
+        self.bend = ((floor + unexplained) / (floor + values)).sqrt() - 1
+        self.axes = torch.zeros(len(used), len(values))
+        self.axes[used] = axes
 
-    def _load_from_state_dict(
-        self, state_dict: dict[str, Any], prefix: str, *arguments: Any, **options: Any
-    ) -> None:
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *more: Any, **options: Any) -> None:
         for name, _ in list(self.named_buffers()):
-            setattr(self, name, torch.empty_like(state_dict[prefix + name]))
-        super()._load_from_state_dict(state_dict, prefix, *arguments, **options)
+            setattr(self, name, torch.empty_like(state[prefix + name]))
+        super()._load_from_state_dict(state, prefix, *more, **options)
+        self.fitted = len(self.mean) > 0
 
 
 def _covariance(rows: torch.Tensor) -> torch.Tensor:
@@ -72,12 +83,11 @@ def _covariance(rows: torch.Tensor) -> torch.Tensor:
 
 def _leading_axes(covariance: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Up to `RANK` eigenvalues and eigenvectors, by subspace iteration if there are more."""
-    basis = torch.eye(len(covariance), RANK)
     if len(covariance) <= RANK:
-        basis = basis[:, : len(covariance)]
-    else:
-        basis = torch.randn(basis.shape, generator=torch.Generator().manual_seed(0))
-        for _ in range(3):
-            basis = torch.linalg.qr(covariance @ basis).Q
-    values, vectors = torch.linalg.eigh(basis.T @ covariance @ basis)
-    return values.clamp(min=0), (basis @ vectors).contiguous()
+        values, vectors = torch.linalg.eigh(covariance.double())
+        return values.clamp(min=0).float(), vectors.float()
+    basis = torch.randn(len(covariance), RANK, generator=torch.Generator().manual_seed(0))
+    for _ in range(3):
+        basis = torch.linalg.qr(covariance @ basis).Q
+    values, vectors = _leading_axes(basis.T @ covariance @ basis)
+    return values, basis @ vectors

@@ -56,4 +56,4 @@ def enrol(
 
 def summary(model: Model, observations: list[Observation], hop: float) -> Enrolment | None:
     seconds = seconds_of(model.scorer, observations, hop)
-    return make_enrolment(np.mean(seconds, axis=0), len(seconds), []) if len(seconds) else None
+    return make_enrolment(np.mean(seconds, axis=0), len(seconds)) if len(seconds) else None

@@ -37,7 +37,7 @@ class OpenSet:
 def open_set(folds: Iterable[Fold], *, enrol_days: int = 1, enrol_seconds: float = ENROLMENT_S) -> OpenSet:
     result = OpenSet()
     for model, corpus in folds:
-        hop = Decision().hop if model.can_mask else _NETWORK_HOP
+        hop = Decision().hop if model.spectral else _NETWORK_HOP
         templates = [t for t in enrol(model, corpus, enrol_days, hop, enrol_seconds) if t.enrolments]
         if not templates:
             raise UserError("nobody has usable signal to enrol on")

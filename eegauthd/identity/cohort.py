@@ -19,7 +19,7 @@ class CohortScorer:
     """
 
     def __init__(self, whitener: Whitener, channel_map: np.ndarray | None, cohort: np.ndarray) -> None:
-        self._axes, self._keep = whitener.axes.numpy(), whitener.keep.numpy()
+        self._axes, self._bend = whitener.axes.numpy(), whitener.bend.numpy()
         self._channel_map, self._size = channel_map, len(self._axes)
         self._cohort = unit(cohort[:, : self._size])
         self._blinder = lru_cache(maxsize=16)(self._make_blinder)
@@ -45,12 +45,12 @@ class CohortScorer:
         """The projection that removes every direction in which the bad channels can move a whitened vector.
 
         Lengths and angles after it are those of a whitener fitted on the good channels alone. Those
-        directions are the rows M of the whitening matrix W = I + A diag(keep - 1) A'. Their Gram matrix is
-        I + A[M] diag(keep^2 - 1) A[M]', which Woodbury's identity inverts at the size of the rank.
+        directions are the rows M of the whitening matrix W = I + A diag(bend) A'. Their Gram matrix is
+        I + A[M] diag((1 + bend)^2 - 1) A[M]', which Woodbury's identity inverts at the size of the rank.
         """
         assert self._channel_map is not None
         spoilt = self._channel_map[:, ~np.frombuffer(good, bool)].any(axis=1)
-        axes, rows, bend, squeeze = self._axes, self._axes[spoilt], self._keep - 1, self._keep**2 - 1
+        axes, rows, bend, squeeze = self._axes, self._axes[spoilt], self._bend, (1 + self._bend) ** 2 - 1
         wide = rows.astype(np.float64)
         core = np.linalg.solve(np.eye(len(bend)) + squeeze[:, None] * (wide.T @ wide), np.diag(squeeze))
 

@@ -11,10 +11,10 @@ from eegauthd.errors import UserError
 from eegauthd.events import Reason, State, Via
 from eegauthd.identity import admission
 from eegauthd.identity.backoff import Backoff
-from eegauthd.identity.enrolment import MAX_FINGERPRINTS, SHORTEST_S, explain, make_enrolment
+from eegauthd.identity.enrolment import SHORTEST_S, explain, make_enrolment
 from eegauthd.identity.evidence import Seconds
 from eegauthd.identity.gallery import Gallery
-from eegauthd.identity.liveness import LOOKS_TO_JUDGE, Liveness
+from eegauthd.identity.liveness import Liveness
 from eegauthd.identity.model import Model
 from eegauthd.identity.replay import ReplayMemory
 from eegauthd.identity.template import Enrolment
@@ -45,7 +45,6 @@ class _Wearing:
     attempt: list[np.ndarray] = field(default_factory=list)  # the seconds of the attempt under way
     recent: list[np.ndarray] = field(default_factory=list)  # the last few unbroken seconds
     tracker: Tracker | None = None
-    fingerprints: list[int] = field(default_factory=list)  # since trust began
 
 
 class Decider:
@@ -104,7 +103,7 @@ class Decider:
         liveness = self._wearing.liveness
         if self._fault or liveness is None:
             return self._fault
-        return liveness.fault or ("settling" if liveness.looks < LOOKS_TO_JUDGE else None)
+        return liveness.fault or (None if liveness.judged else "settling")
 
     def vouch(self, name: str) -> Verdict:
         """Bind a name to whoever wears the headset now."""
@@ -125,11 +124,12 @@ class Decider:
         tracker = self._wearing.tracker
         if tracker is None or self.verdict.via != "vouch" or tracker.history.seconds < SHORTEST_S:
             return None
-        history = tracker.history
-        return make_enrolment(history.total / history.seconds, history.seconds, self._wearing.fingerprints)
+        history, liveness = tracker.history, self._wearing.liveness
+        fingerprints = liveness.fingerprints if liveness else ()
+        return make_enrolment(history.total / history.seconds, history.seconds, fingerprints)
 
     def _new_wearing(self) -> _Wearing:
-        liveness = None if self._replay is None else Liveness(self._model, self._replay)
+        liveness = None if self._replay is None else Liveness(self._model, self._settings.hop, self._replay)
         return _Wearing(Seconds(self._settings.hop), liveness)
 
     def _become(self, state: State, reason: Reason) -> Verdict:
@@ -141,7 +141,8 @@ class Decider:
     def _ride_out(self, fault: Reason) -> None:
         self._unusable += self._settings.hop
         self._wearing.recent = []
-        if self._unusable > self._patience or self.verdict.state == "poor_signal":
+        never_usable = self.verdict.state == "no_signal" and fault == "packet_loss"
+        if self._unusable > self._patience or self.verdict.state == "poor_signal" or never_usable:
             self._unusable = min(self._unusable, self._patience)
             self._end_trust()
             self._become("poor_signal", fault)
@@ -151,8 +152,8 @@ class Decider:
     def _use(self, frame: Frame, embedding: np.ndarray) -> None:
         wearing = self._wearing
         second = wearing.seconds.add(self._model.scorer.evidence(embedding, frame.good))
-        if wearing.liveness and second is not None:
-            wearing.liveness.look(frame, self._gallery.has_seen)
+        if wearing.liveness:
+            wearing.liveness.add(frame, self._gallery.has_seen)
         fault = wearing.liveness and wearing.liveness.fault
         if fault == "not_eeg":
             self._ride_out(fault)
@@ -202,11 +203,7 @@ class Decider:
 
     def _admit(self, name: str, via: Via, seconds: list[np.ndarray]) -> None:
         wearing = self._wearing
-        wearing.tracker, wearing.attempt, wearing.fingerprints = (
-            Tracker(self._model.scorer, self._calibration),
-            [],
-            [],
-        )
+        wearing.tracker, wearing.attempt = Tracker(self._model.scorer, self._calibration), []
         for second in seconds:
             wearing.tracker.history.add(second)
         self._backoff.clear()
@@ -214,13 +211,8 @@ class Decider:
 
     def _track(self, tracker: Tracker, second: np.ndarray | None) -> None:
         assert self.verdict.via is not None
-        trust, reason = (
-            self.verdict.trust if second is None else tracker.add(second),
-            _TRUSTED[self.verdict.via],
-        )
-        wearing = self._wearing
-        if second is not None and wearing.liveness and len(wearing.fingerprints) < MAX_FINGERPRINTS:
-            wearing.fingerprints += wearing.liveness.fingerprints.tolist()
+        trust = self.verdict.trust if second is None else tracker.add(second)
+        reason = _TRUSTED[self.verdict.via]
         if trust <= 0:
             self._end_trust()
             self._backoff.fail()

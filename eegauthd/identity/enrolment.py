@@ -1,6 +1,7 @@
 """Turns some seconds of a wearer's signal into what is kept of them."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from eegauthd.identity.replay import ReplayMemory
 from eegauthd.identity.template import Enrolment
 
 SHORTEST_S = 10
-MAX_FINGERPRINTS = 4096
 _LONGEST_DOUBT_S = 10
 
 _PROBLEMS = {
@@ -31,8 +31,8 @@ def explain(fault: str) -> str:
     return _PROBLEMS.get(fault, "there is no usable signal yet")
 
 
-def make_enrolment(mean: np.ndarray, seconds: float, fingerprints: list[int]) -> Enrolment:
-    kept = np.array(fingerprints[:MAX_FINGERPRINTS], "<u4")
+def make_enrolment(mean: np.ndarray, seconds: float, fingerprints: Iterable[int] = ()) -> Enrolment:
+    kept = np.fromiter(fingerprints, "<u4")
     return Enrolment(mean.astype("<f4").tobytes(), seconds, kept.tobytes())
 
 
@@ -40,11 +40,14 @@ class Enroller:
     """Give `replay` only if no decider is feeding the same frames to it."""
 
     def __init__(self, model: Model, hop: float, replay: ReplayMemory | None = None) -> None:
-        self._scorer, self._gathered, self._liveness = model.scorer, Seconds(hop), Liveness(model, replay)
+        self._scorer, self._gathered, self._liveness = (
+            model.scorer,
+            Seconds(hop),
+            Liveness(model, hop, replay),
+        )
         self._lead_in = model.signal.window - hop
         self._total: np.ndarray = np.zeros(())
         self._count = 0
-        self._fingerprints: list[int] = []
         self._faults: Counter[str] = Counter()
 
     @property
@@ -55,16 +58,17 @@ class Enroller:
     def add(self, frame: Frame, embedding: np.ndarray | None) -> None:
         if embedding is None:
             self._faults[frame.fault or "settling"] += 1
-        elif (second := self._gathered.add(self._scorer.evidence(embedding, frame.good))) is not None:
-            self._liveness.look(frame)
-            if fault := self._liveness.fault:
-                self._faults[fault] += 1
-                if fault == "replay" or self._faults[fault] > max(_LONGEST_DOUBT_S, self._count):
-                    raise UserError(f"cannot enrol: {explain(fault)}")
-                return
+            return
+        self._liveness.add(frame)
+        second = self._gathered.add(self._scorer.evidence(embedding, frame.good))
+        if second is None:
+            return
+        if fault := self._liveness.fault:
+            self._faults[fault] += 1
+            if fault == "replay" or self._faults[fault] > max(_LONGEST_DOUBT_S, self._count):
+                raise UserError(f"cannot enrol: {explain(fault)}")
+        else:
             self._total, self._count = self._total + second, self._count + 1
-            if len(self._fingerprints) < MAX_FINGERPRINTS:
-                self._fingerprints += self._liveness.fingerprints.tolist()
 
     def finish(self) -> Enrolment:
         if round(self.seconds) < SHORTEST_S:
@@ -73,4 +77,4 @@ class Enroller:
             raise UserError(
                 f"enrolment needs {SHORTEST_S} s of usable signal and got {self.seconds:.0f} s{cause}"
             )
-        return make_enrolment(self._total / self._count, self.seconds, self._fingerprints)
+        return make_enrolment(self._total / self._count, self.seconds, self._liveness.fingerprints)

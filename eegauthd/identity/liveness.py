@@ -1,5 +1,6 @@
 """Whether a signal comes from a head, now: not from a signal generator, and not from a recording."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
@@ -9,7 +10,8 @@ from eegauthd.dsp.frontend import Frame
 from eegauthd.identity.model import Embedder
 from eegauthd.identity.replay import Fingerprinter, ReplayAlarm, ReplayMemory
 
-LOOKS_TO_JUDGE = 3
+_LOOKS_TO_JUDGE = 3
+_KEPT_FINGERPRINTS = 4096
 _SLOW_HZ, _FAST_HZ, _RHYTHM_HZ = (3, 14), (28, 45), (7, 27)
 _LEAST_FALL = 0.6  # natural log of slow over fast power; white noise has 0
 _LEAST_FLOOR = -9.0  # natural log of median over peak power; pure tones have nothing between them
@@ -17,33 +19,40 @@ _FORGETTING = 0.15
 
 
 class Liveness:
-    """Looks at a usable frame each second. Without a `memory`, it only collects fingerprints.
+    """Looks at one usable frame a second. Without a `memory`, it finds no replay.
 
     Medians of the spectrum ignore peaks, so sine waves on white noise look as white as the noise.
     """
 
-    def __init__(self, model: Embedder, memory: ReplayMemory | None) -> None:
-        self.looks = 0
+    def __init__(self, model: Embedder, hop: float, memory: ReplayMemory | None) -> None:
         self.fault: Literal["not_eeg", "replay"] | None = None
-        self.fingerprints = np.zeros(0, np.uint32)  # of the last look
-        self._rate, self._memory = model.signal.rate, memory
+        self.fingerprints: deque[int] = deque(maxlen=_KEPT_FINGERPRINTS)
+        self._rate, self._hop, self._memory = model.signal.rate, hop, memory
         self._fingerprinter, self._alarm = Fingerprinter(self._rate, len(model.montage.sites)), ReplayAlarm()
-        self._shape = np.zeros(2)
+        self._looks, self._shape = 0, np.zeros(2)
+        self._wait = 0.0  # so a look falls on a second's first hop, and the tests on its last
 
-    def look(self, frame: Frame, enrolled: Callable[[np.ndarray], np.ndarray] | None = None) -> None:
-        """`enrolled` says which fingerprints were seen at an enrolment."""
+    @property
+    def judged(self) -> bool:
+        return self._looks >= _LOOKS_TO_JUDGE
+
+    def add(self, frame: Frame, enrolled: Callable[[np.ndarray], np.ndarray] | None = None) -> None:
+        """Take every usable frame. `enrolled` says which fingerprints were seen at an enrolment."""
+        if self._wait < 1e-6:
+            self._wait += 1
+            self._look(frame, enrolled)
+        self._wait -= self._hop
+
+    def _look(self, frame: Frame, enrolled: Callable[[np.ndarray], np.ndarray] | None) -> None:
         assert frame.context is not None
-        self.looks += 1
+        self._looks += 1
         shape = self._spectral_shape(frame.context[frame.good])
-        self._shape += max(1 / self.looks, _FORGETTING) * (shape - self._shape)
-        self.fingerprints, channels = self._fingerprinter.take(frame)
-        known = (
-            np.zeros(len(channels), bool) if self._memory is None else self._memory.swap(self.fingerprints)
-        )
-        replayed = self._alarm.add(
-            known if enrolled is None else known | enrolled(self.fingerprints), channels
-        )
-        synthetic = self.looks >= LOOKS_TO_JUDGE and (self._shape < (_LEAST_FALL, _LEAST_FLOOR)).any()
+        self._shape += max(1 / self._looks, _FORGETTING) * (shape - self._shape)
+        prints, channels = self._fingerprinter.take(frame)
+        self.fingerprints.extend(prints.tolist())
+        known = np.zeros(len(prints), bool) if self._memory is None else self._memory.swap(prints)
+        replayed = self._alarm.add(known if enrolled is None else known | enrolled(prints), channels)
+        synthetic = self.judged and (self._shape < (_LEAST_FALL, _LEAST_FLOOR)).any()
         self.fault = "not_eeg" if synthetic else "replay" if replayed else None
 
     def _spectral_shape(self, signal: np.ndarray) -> np.ndarray:

@@ -20,29 +20,34 @@ from eegauthd.identity.cohort import CohortScorer
 from eegauthd.identity.pairwise import PairwiseScorer
 from eegauthd.identity.scoring import Scorer
 
+_FEW_WINDOWS = 4
+
 
 class Embedder:
     """From a source's samples to embeddings.
 
     `montage` has the sites in the order that `network` takes them, and `columns` says where they are among
-    the source's. A network that `can_mask` does without a minority of bad channels.
+    the source's. A `spectral` network, built on `SpectralFeatures`, does without a minority of bad
+    channels and takes numpy arrays too.
     """
 
     def __init__(
-        self, source: Montage, montage: Montage, signal: SignalSpec, network: nn.Module, can_mask: bool
+        self, source: Montage, montage: Montage, signal: SignalSpec, network: nn.Module, spectral: bool
     ) -> None:
-        self.montage, self.signal, self.network, self.can_mask = montage, signal, network, can_mask
+        self.montage, self.signal, self.network, self.spectral = montage, signal, network, spectral
         self.columns = columns_of(montage.sites, source.sites)
         self._graded = msgspec.structs.replace(montage, rails=source.rails or montage.rails)
-        self._spare = (len(montage.sites) - 1) // 2 if can_mask else 0
+        self._spare = (len(montage.sites) - 1) // 2 if spectral else 0
 
     def frontend(self, hop: float) -> Frontend:
         return Frontend(self._graded, self.signal, hop, columns=self.columns, spare=self._spare)
 
-    @torch.inference_mode()
     def embed(self, windows: np.ndarray) -> np.ndarray:
         """(batch, channels, samples) to (batch, dimensions), on the CPU."""
-        return self.network(torch.from_numpy(windows)).numpy()
+        if self.spectral and len(windows) <= _FEW_WINDOWS:
+            return self.network(windows)
+        with torch.inference_mode():
+            return self.network(torch.from_numpy(windows)).numpy()
 
 
 class Model(Embedder):
@@ -83,7 +88,7 @@ class Model(Embedder):
             universal.Comparers(),
         )
         self.bundle.restore(comparers, "comparers")
-        super().__init__(source, montage, features.signal, features, can_mask=True)
+        super().__init__(source, montage, features.signal, features, spectral=True)
         self.scorer = PairwiseScorer(comparers, len(montage.sites), features.pairs)
 
     def _bind_trained(self, montage: Montage, source: Montage) -> None:
@@ -99,7 +104,7 @@ class Model(Embedder):
         self.bundle.restore(encoder, "encoder")
         self.bundle.restore(self._whitener, "whitener")
         network, channel_map = nn.Sequential(encoder.for_inference(), self._whitener), encoder.channel_map()
-        super().__init__(source, montage, encoder.signal, network, can_mask=channel_map is not None)
+        super().__init__(source, montage, encoder.signal, network, spectral=encoder.fixed_features)
         self.scorer = CohortScorer(self._whitener, channel_map, self.bundle.weights["cohort"].numpy())
         if set(description.heads) - {IDENTITY}:
             self._auxiliary = encoder

@@ -56,8 +56,8 @@ def train(
         data = training_set(seen, encoder.signal, recipe.samples_per_person)
         encoder = trainer.fit(lambda: recipe.build(seen.shape()), data)
 
-    montage, can_mask = corpus.montage, encoder.channel_map() is not None
-    embedder = Embedder(montage, montage, encoder.signal, encoder.for_inference(), can_mask)
+    montage = corpus.montage
+    embedder = Embedder(montage, montage, encoder.signal, encoder.for_inference(), encoder.fixed_features)
     traces = {entry: trace(embedder, corpus.samples(entry), hop) for entry in corpus.entries}
     backend = _Backend(encoder, traces, hop, recipe.samples_per_person)
     trials = Trials.empty()
@@ -97,7 +97,7 @@ class _Backend:
     """The whitening and the cohort, fitted on some of the traced people."""
 
     def __init__(self, encoder: Encoder, traces: Traces, hop: float, seconds_a_person: int | None) -> None:
-        self.whitener, self._channel_map = Whitener(), encoder.channel_map()
+        self.whitener, self._encoder = Whitener(), encoder
         self._traces, self._hop = traces, hop
         self._runs: dict[str, list[torch.Tensor]] = {}
         for entry, observations in traces.items():
@@ -118,11 +118,10 @@ class _Backend:
             )
 
     def fit(self, people: Collection[str]) -> None:
-        self.whitener.fit([self._runs[person] for person in people])
-        self.cohort = np.stack(
-            [unit(self.whitener(run).numpy()).mean(axis=0) for p in people for run in self._runs[p]]
-        )
-        self.scorer = CohortScorer(self.whitener, self._channel_map, self.cohort)
+        runs = [self._runs[person] for person in people]
+        self.whitener.fit(runs, self._encoder.informative(torch.cat([run for own in runs for run in own])))
+        self.cohort = np.stack([unit(self.whitener(run).numpy()).mean(axis=0) for own in runs for run in own])
+        self.scorer = CohortScorer(self.whitener, self._encoder.channel_map(), self.cohort)
 
     def takes(self, people: Collection[str]) -> list[Take]:
         takes = []

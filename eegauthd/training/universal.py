@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import nn
 
 from eegauthd.config import Decision
 from eegauthd.encoders.bundle import Bundle, Calibration, Description, collect
-from eegauthd.encoders.universal import ARCH, Comparer, Comparers, Stretch, UniversalFeatures
+from eegauthd.encoders.universal import ARCH, WINDOW_S, Comparer, Comparers, Stretch, UniversalFeatures
 from eegauthd.errors import UserError
 from eegauthd.identity.model import Embedder
 from eegauthd.identity.offline import seconds_of, trace
@@ -30,7 +31,7 @@ class Headset:
         montage, hop = corpus.montage, Decision().hop
         self.device, self.channels = montage.device, len(montage.sites)
         features = UniversalFeatures(self.channels, montage.rate)
-        embedder = Embedder(montage, montage, features.signal, features, can_mask=True)
+        embedder = Embedder(montage, montage, features.signal, features, spectral=True)
         self._pairs = features.pairs
         self._scorer = self.scorer(Comparers())
         takes = (
@@ -79,13 +80,13 @@ class Headset:
         rows = len(sides[0][0][0])
         position = (np.arange(self.channels) + random.integers(self.channels, size=(rows, 1))) % self.channels
         kept = position < random.choice(_CHANNEL_COUNTS, (rows, 1))
-        thinned: list[list[Stretch]] = [[], []]
+        thinned: list[list[Any]] = [[], []]
         for kind, wanted in enumerate([kept, kept[:, self._pairs].all(axis=1)]):
             units = np.argsort(~wanted, axis=1, kind="stable")[:, : wanted.sum(axis=1).max()]
             at = (np.arange(rows)[:, None], units)
             for side, result in zip(sides, thinned, strict=True):
                 mean, variance, sound = side[kind]
-                result.append((mean[at], variance[at], sound[at] & torch.from_numpy(wanted[at])))
+                result.append(tuple(map(torch.from_numpy, (mean[at], variance[at], sound[at] * wanted[at]))))
         return [tuple(side) for side in thinned]
 
     def views(self) -> Iterator[list[Take]]:
@@ -116,7 +117,7 @@ def universal_bundle(headsets: Sequence[Headset], notify: Callable[[str], None],
     thresholds = Calibration(
         tuple(np.max(admit, axis=0).tolist()), float(np.median(pooled.scores)), tuple(locks), tuple(usual)
     )
-    description = Description(name=ARCH, arch=ARCH, window=2.0, calibration=thresholds)
+    description = Description(name=ARCH, arch=ARCH, window=WINDOW_S, calibration=thresholds)
     return Bundle(description, collect(comparers=fit_comparers(headsets, seed)))
 
 
@@ -147,7 +148,7 @@ def _fit(
 def _whiten(comparer: Comparer, draws: list[list[tuple[Stretch, ...]]]) -> None:
     """Start each unit's comparer in the space where one person's shifts are white."""
     for kind, unit in enumerate(comparer.units):
-        shifts = [(a[kind][0] - b[kind][0])[a[kind][2] & b[kind][2]] for a, b in draws]
+        shifts = [torch.from_numpy((a[kind][0] - b[kind][0])[a[kind][2] * b[kind][2] > 0]) for a, b in draws]
         covariance = torch.stack([rows.T @ rows / max(1, len(rows)) for rows in shifts]).mean(0)
         scale = (covariance.diagonal() + 1e-6).sqrt()
         values, vectors = torch.linalg.eigh(covariance / scale / scale[:, None])
