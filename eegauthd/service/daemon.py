@@ -109,12 +109,14 @@ class Daemon:
         config, paths, audit = self._config, self._paths, AuditLog(self._paths)
         access.prepare_runtime(paths, config.events)
         stack.enter_context(_sole_daemon(paths))
+        run = Run(config.events.labels)
+        audit.record("start", time.time(), run=run.id)
+        stack.callback(lambda: audit.record("stop", time.time(), run=run.id))
         context = zmq.Context()
         stack.callback(context.term)
         socket = stack.enter_context(access.bind_events(context, paths, config.events))
         disk = stack.enter_context(ThreadPoolExecutor(1, "disk"))
         roster = Roster(paths, config.compute, load=len(config.streams))
-        run = Run(config.events.labels)
         self._services = Services(run, roster, Publisher(socket, audit, disk), disk, self._post)
         headsets = {stream.name: self._headset(stream, config) for stream in config.streams}
         if len(headsets) == 1:
@@ -128,8 +130,6 @@ class Daemon:
         roster.refresh()
         self._await_first_attempts(set(headsets))
         self._spawn("roster", partial(roster.watch, self._stopping))
-        audit.record("start", time.time(), run=run.id)
-        stack.callback(lambda: audit.record("stop", time.time(), run=run.id))
 
     def _stop(self, worker: threading.Thread) -> None:
         try:

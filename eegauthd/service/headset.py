@@ -1,12 +1,12 @@
 """One stream as the worker sees it: messages from its feed come in, and events go out."""
 
+import dataclasses
 import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -32,11 +32,18 @@ if TYPE_CHECKING:
     from eegauthd.identity.gallery import Gallery
 
 _HEARTBEAT_S = 0.4
+_UNDECIDED: dict[str, Any] = {
+    "state": "verifying",
+    "reason": "collecting",
+    "user": None,
+    "via": None,
+    "trust": 0.0,
+}
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Services:
     """What all headsets share."""
 
@@ -207,7 +214,7 @@ class Headset:
     ) -> None:
         judged = verdict.state in ("authenticated", "unrecognized") and verdict.reason != "backoff"
         if judged and not delivery.rate_confirmed:  # at a wrong rate, anybody may look like somebody else
-            verdict = type(verdict)("verifying", "collecting", verdict.wearing)
+            verdict = dataclasses.replace(verdict, **_UNDECIDED)
         self._publish(self._announcer.decision(delivery.time, verdict, delivery.frame, embedding))
 
     def _lose(self, why: Lost) -> None:

@@ -1,0 +1,228 @@
+"""Decisions, enrolment and kept state, through the real sockets."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+
+from eegauthd.config import Config, Decision, Events, Stream
+from eegauthd.control import Cancel, Enroll, Status, Vouch
+from eegauthd.errors import UserError
+from eegauthd.identity.audit import AuditLog
+from eegauthd.identity.model import Model
+from eegauthd.identity.store import TemplateStore
+from eegauthd.service import enrolling
+from eegauthd.service.daemon import Daemon
+from eegauthd.sources.base import SourceError
+from tests.support.commands import wait_until
+from tests.support.rig import be_patient, running
+
+UNPLUGGED = SourceError("disconnected", "unplugged")
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    be_patient(monkeypatch)
+
+
+@pytest.fixture
+def rig(paths):
+    with running(paths) as rig:
+        yield rig
+
+
+def test_events_keep_coming_without_samples_and_the_last_says_stopped(paths):
+    with running(paths) as rig:
+        wait_until(lambda: len(rig.events) >= 3)
+        assert rig.tap.closed == 0
+    assert {event.state for event in rig.events} == {"no_signal"}
+    assert rig.events[1].time > rig.events[0].time
+    assert rig.events[-1].reason == "stopped"
+    assert rig.tap.closed == 1
+
+
+def test_a_vouched_wearer_stays_until_the_headset_comes_off(rig):
+    assert rig.play("ada", 6)[-1].reason == "nobody_enrolled"
+    event = rig.request(Vouch("ada")).streams[0].event
+    assert (event.state, event.user, event.via, event.changed) == ("authenticated", "ada", "vouch", True)
+    assert {(e.user, e.changed, e.live) for e in rig.play("ada", 10)} == {("ada", False, True)}
+    last = rig.play_samples(np.zeros((500, 8)))[-1]
+    assert (last.state, last.user, last.reason) == ("no_signal", None, "no_contact")
+    assert rig.play("ada", 6)[-1].wearing == event.wearing + 1
+    sequence = [event.seq for event in rig.events]
+    assert sequence == list(range(sequence[0], sequence[-1] + 1))
+
+
+def test_a_vouch_is_refused_without_good_signal(rig):
+    with pytest.raises(UserError, match="no signal"):
+        rig.request(Vouch("ada"))
+    rig.play_samples(np.zeros((1000, 8)))
+    with pytest.raises(UserError, match="flat"):
+        rig.request(Vouch("ada"))
+    assert rig.status().event.user is None
+
+
+def test_an_enrolled_wearer_is_admitted_and_a_removed_one_is_not(rig, paths):
+    assert rig.enrol("ada").state == "done"
+    assert rig.status().enrolled == 1
+    rig.fail(UNPLUGGED)
+    events = rig.play("ada", 30)
+    assert events[0].state != "authenticated"
+    assert (events[-1].user, events[-1].via) == ("ada", "eeg")
+    TemplateStore(paths).remove("ada")
+    wait_until(lambda: rig.status().enrolled == 0)
+    assert rig.play("ada", 1)[-1].user is None
+
+
+def test_nobody_gets_in_before_the_rate_is_confirmed(rig):
+    rig.enrol("ada")
+    rig.tap.rate_confirmed = False
+    rig.fail(UNPLUGGED)
+    assert {event.user for event in rig.play("ada", 30)} == {None}
+    with pytest.raises(UserError, match="rate"):
+        rig.request(Vouch("ada"))
+    rig.tap.rate_confirmed = True
+    assert rig.play("ada", 1)[-1].user == "ada"
+
+
+@pytest.mark.parametrize("trouble", ["cancel", "unplug", "take off", "time"])
+def test_a_broken_enrolment_saves_nothing(rig, paths, monkeypatch, trouble):
+    rig.play("ada", 6)
+    if trouble == "time":
+        monkeypatch.setattr(enrolling, "_PATIENCE_S", -100)
+    rig.request(Enroll("ada", 10))
+    rig.play("ada", 6)
+    if trouble == "cancel":
+        rig.request(Cancel())
+    elif trouble == "unplug":
+        rig.fail(UNPLUGGED)
+    elif trouble == "take off":
+        rig.play_samples(np.zeros((500, 8)))
+    assert rig.enrolment().state == "failed"
+    rig.play("eve", 14)
+    assert TemplateStore(paths).load() == ([], [])
+
+
+def test_one_enrolment_at_a_time(rig):
+    rig.play("ada", 2)
+    rig.request(Enroll("ada", 10))
+    with pytest.raises(UserError, match="ada is being enrolled"):
+        rig.request(Enroll("eve", 10))
+
+
+def test_a_failed_save_is_reported(rig, paths):
+    (paths.state / "templates").write_text("in the way")
+    enrolment = rig.enrol("ada", 10)
+    assert enrolment.state == "failed"
+    assert "not saved" in enrolment.error
+
+
+def test_vouch_with_learn_adds_the_wearing(rig, paths):
+    rig.play("ada", 6)
+    rig.request(Vouch("ada", learn=True))
+    rig.play("ada", 30)
+    assert rig.enrolment().state == "done"
+    (template,), _ = TemplateStore(paths).load()
+    assert template.name == "ada"
+    assert template.enrolments[0].created == pytest.approx(time.time(), abs=600)
+
+
+def test_a_restart_is_no_way_round_the_back_off(paths):
+    with running(paths) as rig:
+        rig.enrol("ada")
+        rig.fail(UNPLUGGED)
+        rejections = 0
+        while rejections < 6:  # the last wait is then 160 s, longer than any restart
+            rejections += sum(e.changed and e.state == "unrecognized" for e in rig.play("eve", 10))
+    with running(paths) as rig:
+        assert rig.play("eve 2", 6)[-1].reason == "backoff"
+        rig.request(Vouch("ada"))
+    with running(paths) as rig:
+        assert "backoff" not in {event.reason for event in rig.play("eve 3", 3)}
+
+
+def test_a_replay_is_noticed_after_a_restart(paths):
+    with running(paths) as rig:
+        signal = rig.signal("ada", 20)
+        assert "replay" not in {event.reason for event in rig.play_samples(signal)}
+    with running(paths) as rig:
+        assert "replay" in {event.reason for event in rig.play_samples(signal)}
+
+
+def test_damaged_kept_state_does_not_stop_the_daemon(paths):
+    (paths.state / "streams").mkdir(parents=True)
+    for name in ("default.backoff", "default.replay"):
+        (paths.state / "streams" / name).write_bytes(b"\xff\x00 damaged")
+    with running(paths) as rig:
+        assert rig.play("ada", 6)[-1].state == "verifying"
+
+
+def test_the_audit_log_has_changes_vouches_and_enrolments(paths):
+    with running(paths) as rig:
+        rig.enrol("ada", 10)
+        rig.request(Vouch("bob"))
+    entries = [json.loads(line) for line in AuditLog(paths).file.read_text().splitlines()]
+    kinds = {(entry["kind"], entry.get("user")) for entry in entries}
+    assert {("start", None), ("enrol", "ada"), ("vouch", "bob"), ("change", "bob"), ("stop", None)} <= kinds
+
+
+def test_a_second_daemon_is_refused_and_the_first_keeps_its_sockets(rig, paths):
+    with pytest.raises(UserError, match="already running"), Daemon(Config(), paths):
+        pass
+    assert rig.play("ada", 1)
+
+
+def test_a_request_must_name_one_of_several_streams(paths):
+    with running(paths, ["left", "right"]) as rig:
+        rig.play("ada", 6, "left")
+        for stream in (None, "middle"):
+            with pytest.raises(UserError, match="left, right"):
+                rig.request(Vouch("ada", stream))
+        assert [s.event.user for s in rig.request(Vouch("ada", "left")).streams] == ["ada", None]
+
+
+def test_reload_keeps_the_wearings_of_unchanged_streams(rig):
+    rig.play("ada", 6)
+    rig.request(Vouch("ada"))
+    rig.daemon.reload(Config(streams=(Stream(), Stream(name="new", source="sim:eve"))))
+    wait_until(lambda: rig.status("new").event.quality)
+    assert rig.play("ada", 1)[-1].user == "ada"
+    rig.daemon.reload(Config(streams=(Stream(),), decision=Decision(false_accept_rate=0.001)))
+    assert [status.event.stream for status in rig.request(Status()).streams] == ["default"]
+    assert rig.play("ada", 3)[-1].user is None
+    assert [event for event in rig.events if event.stream == "new"][-1].reason == "stopped"
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        Config(streams=(Stream(model="muse"),)),
+        Config(streams=(Stream(model="/no/such/bundle"),)),
+        Config(streams=(Stream(name="new", source="nonsense"),)),
+        Config(streams=(Stream(),), compute="cpu"),
+    ],
+)
+def test_a_bad_reload_changes_nothing(rig, config):
+    rig.play("ada", 6)
+    rig.request(Vouch("ada"))
+    with pytest.raises(UserError):
+        rig.daemon.reload(config)
+    assert rig.play("ada", 1)[-1].user == "ada"
+
+
+def test_status_shows_the_signal_only_on_request(rig):
+    rig.play("ada", 6)
+    assert rig.status().signal is None
+    assert any("any" in note for note in rig.status().notes)
+    view = rig.request(Status(signal=True)).streams[0].signal
+    assert list(view.traces) == list(rig.tap.montage.sites)
+    assert all(32 <= len(trace) <= 64 for trace in view.traces.values())
+    assert sum(view.band_power.values()) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_auxiliary_outputs_are_published_only_if_the_config_asks(paths, monkeypatch, asked):
+    monkeypatch.setattr(Model, "labels", lambda self, embedding: {"language": "native"})
+    with running(paths, config=Config(events=Events(labels=asked))) as rig:
+        assert rig.play("ada", 3)[-1].labels == ({"language": "native"} if asked else None)
