@@ -1,7 +1,10 @@
 """The subscriber's side of a latency measurement."""
 
+import statistics
+import sys
 import time
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
@@ -9,6 +12,7 @@ import msgspec
 import numpy as np
 import zmq
 
+from benchmarks.outlets import CHUNKS_A_HOP
 from eegauthd.client import Client
 from eegauthd.control import Vouch
 from eegauthd.errors import UserError
@@ -45,7 +49,7 @@ def listen(paths: Paths, others: Sequence[str], count: int) -> list[list[Arrival
     return list(heard.values())
 
 
-def daemon_latencies(arrivals: Sequence[Arrival], hop_times: Mapping[str, Sequence[float]]) -> np.ndarray:
+def daemon_latencies(arrivals: Sequence[Arrival], push_times: Mapping[str, Sequence[float]]) -> np.ndarray:
     """Milliseconds from the push that completed each window to the arrival of its event.
 
     An event's `time` is when the daemon read the samples, so that push is the last such one before it.
@@ -54,6 +58,12 @@ def daemon_latencies(arrivals: Sequence[Arrival], hop_times: Mapping[str, Sequen
     events = [(arrived, msgspec.json.decode(message, type=Event)) for arrived, message in arrivals]
     if sum(event.state == "authenticated" for _, event in events) < 0.9 * len(events):
         raise RuntimeError("the daemon was not scoring for most of the measurement")
+    read_times = defaultdict(list)
+    for _, event in events:
+        read_times[event.stream].append(event.time)
+    hop_times = {
+        stream: _hop_times(stream, push_times[stream], reads) for stream, reads in read_times.items()
+    }
     latencies, following = [], {}
     for arrived, event in reversed(events):
         if event.quality and not (event.changed and event.via == "vouch"):
@@ -62,6 +72,17 @@ def daemon_latencies(arrivals: Sequence[Arrival], hop_times: Mapping[str, Sequen
             following[event.stream] = hop
             latencies.append(arrived - pushes[hop])
     return 1000 * np.array(latencies)
+
+
+def _hop_times(stream: str, pushes: Sequence[float], reads: Sequence[float]) -> Sequence[float]:
+    """The pushes that complete a hop: each fifth, unless a reconnect or a filled gap has moved the hops."""
+    phase = statistics.mode((bisect_right(pushes, read) - 1) % CHUNKS_A_HOP for read in reads)
+    if late := (phase + 1) % CHUNKS_A_HOP:
+        print(
+            f"{stream}: its hops have moved by {late} chunks, which is not counted; run again",
+            file=sys.stderr,
+        )
+    return pushes[phase::CHUNKS_A_HOP]
 
 
 def peer_latencies(arrivals: Sequence[Arrival]) -> np.ndarray:

@@ -38,7 +38,7 @@ def latency(quick: bool) -> Iterator[Figure]:
             meters = rig.Meter(daemon), rig.Meter(peer)
             heard = listen(paths, [endpoint], 100 if quick else 2010)
             cpu, memory = [m.cpu_percent() for m in meters], [m.memory_mib() for m in meters]
-            times = daemon_latencies(heard[0], outlets.hop_times()), peer_latencies(heard[1])
+            times = daemon_latencies(heard[0], outlets.push_times()), peer_latencies(heard[1])
     work = "One headset, 8 channels"
     yield Figure(work, "decisions timed, each", min(map(len, times)), at_least=2000)
     for share, limit in ((50, None), (99, 10)):
@@ -115,7 +115,7 @@ def _under_load(
         before, meter = _dropped(paths), rig.Meter(daemon)
         (heard,) = listen(paths, [], round(count * seconds / HOP_S))
         cpu, dropped = meter.cpu_percent(), _dropped(paths) - before
-        times = daemon_latencies(heard, outlets.hop_times())
+        times = daemon_latencies(heard, outlets.push_times())
     yield Figure(work, "CPU, of one core", cpu, "%", at_most=cpu_limit)
     yield Figure(work, "p99 latency", np.percentile(times, 99), " ms", at_most=p99_limit)
     yield Figure(work, "windows dropped", dropped, at_most=0)

@@ -20,8 +20,8 @@ class Outlets:
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
 
-    def hop_times(self) -> dict[str, list[float]]:
-        """For each outlet, the Unix times just before it pushed the chunks that completed a hop."""
+    def push_times(self) -> dict[str, list[float]]:
+        """For each outlet, the Unix times just before it pushed each chunk."""
         self._pipe.send("report")
         return self._pipe.recv()
 
@@ -45,7 +45,7 @@ def streaming(names: Sequence[str], montage: Montage) -> Iterator[Outlets]:
 def _stream(names: Sequence[str], montage: Montage, pipe: Connection) -> None:
     outlets = [open_outlet(name, montage, "machine") for name in names]
     wearers = [Wearer(f"wearer {index}", montage) for index in range(len(names))]
-    hop_times: dict[str, list[float]] = {name: [] for name in names}
+    push_times: dict[str, list[float]] = {name: [] for name in names}
     period = HOP_S / CHUNKS_A_HOP
     size = round(period * montage.rate)
     pipe.send("ready")
@@ -58,7 +58,7 @@ def _stream(names: Sequence[str], montage: Montage, pipe: Connection) -> None:
             next_look = when + 0.1
             if pipe.poll():
                 pipe.recv()
-                pipe.send(hop_times)
+                pipe.send(push_times)
         chunk = wearers[index].samples(size)
         time.sleep(max(0.0, when - time.monotonic()))
         if not pushed and not outlets[index].have_consumers():
@@ -67,7 +67,7 @@ def _stream(names: Sequence[str], montage: Montage, pipe: Connection) -> None:
             continue
         now = time.time()
         outlets[index].push_chunk(chunk, timestamp=now)
+        push_times[names[index]].append(now)
         if (pushed + 1) % CHUNKS_A_HOP == 0:
-            hop_times[names[index]].append(now)
             time.sleep(0.002 / len(names))  # leave the cores to the reader, as a real headset would
         heapq.heapreplace(due, (when + period, index, pushed + 1))

@@ -66,7 +66,7 @@ def daemon(paths: Paths, outlets: Sequence[str], **options: Any) -> Iterator[psu
 
 def wait_for(what: str, condition: Callable[[], _Value], period: float = 0.1) -> _Value:
     """The first true value of `condition`, which may refuse meanwhile."""
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 60
     while time.monotonic() < deadline:
         with suppress(UserError):
             if value := condition():
@@ -80,9 +80,15 @@ def statuses(paths: Paths, signal: bool = False) -> list[control.StreamStatus]:
 
 
 def vouch_for_all(paths: Paths, streams: Sequence[str]) -> None:
-    for stream in streams:
-        request = control.Vouch("wearer", stream)
-        wait_for(f"a vouch on {stream}", lambda request=request: Client(paths).request(request))
+    waiting = list(streams)
+
+    def vouch() -> bool:
+        while waiting:
+            Client(paths).request(control.Vouch("wearer", waiting[-1]))
+            waiting.pop()
+        return True
+
+    wait_for("signal good enough to vouch for", vouch)
 
 
 def enrol(paths: Paths, stream: str) -> None:
