@@ -22,6 +22,8 @@ from eegauthd.encoders.spectral import (
 ARCH = "any"
 WINDOW_S, MIN_RATE, MAX_RATE = 2.0, 100.0, 256.0
 CHANNEL_FEATURES, PAIR_FEATURES = len(FINE) + MOMENTS, PAIR_KINDS * len(BROAD)
+MANY_CHANNELS = 4  # more count as this many
+_NOTHING_IN_COMMON = -30.0
 _MOST_PAIRS = 64
 _HIDDEN, _SUMMARY = 32, 8
 
@@ -65,19 +67,27 @@ class UnitComparer(Portable):
         return (sound @ self.layers(xp.concatenate(signs, -1)))[:, 0] / (sound.sum(-1) + 1e-6)
 
 
-class Comparer(nn.Module):
-    """The log odds that two stretches, each given as (channels, pairs), are of one person."""
+class Comparer(Portable):
+    """How likely it is that two stretches, each given as (channels, pairs), are of one person.
+
+    It is trained on log odds. `zero` and `unit` then put those on one scale for each count of channels.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.units = nn.ModuleList([UnitComparer(CHANNEL_FEATURES), UnitComparer(PAIR_FEATURES)])
         self.head = Perceptron(2 * _SUMMARY + 1, 16, 1)
+        self.register_buffer("zero", torch.zeros(MANY_CHANNELS + 1))
+        self.register_buffer("unit", torch.ones(MANY_CHANNELS + 1))
 
     def forward(self, first: tuple[Stretch, ...], second: tuple[Stretch, ...]) -> Array:
-        xp, sound = namespace(first[0][0]), (first[0][2] * second[0][2]).sum(1)
+        xp, own = namespace(first[0][0]), self.tensors_for(first[0][0])
+        sound = xp.asarray((first[0][2] * second[0][2]).sum(1).clip(max=MANY_CHANNELS), dtype=xp.int64)
         summaries = [unit(a, b) for unit, a, b in zip(self.units, first, second, strict=True)]
-        odds = self.head(xp.concatenate([*summaries, 1 / sound.clip(1, 4)[:, None]], 1))[:, 0]
-        return xp.where(sound > 0, odds, -30.0)
+        odds = self.head(
+            xp.concatenate([*summaries, xp.asarray(sound[:, None] / MANY_CHANNELS, dtype=xp.float32)], 1)
+        )[:, 0]
+        return xp.where(sound > 0, (odds - own.zero[sound]) / own.unit[sound], _NOTHING_IN_COMMON)
 
 
 class Comparers(nn.Module):

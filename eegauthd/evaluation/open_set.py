@@ -9,7 +9,7 @@ import numpy as np
 from eegauthd.config import Decision
 from eegauthd.errors import UserError
 from eegauthd.evaluation.folds import ENROLMENT_S, Fold, divide, enrol
-from eegauthd.identity.gallery import combine
+from eegauthd.identity.gallery import matcher_of
 from eegauthd.identity.model import Model
 from eegauthd.identity.offline import trace
 
@@ -41,7 +41,7 @@ def open_set(folds: Iterable[Fold], *, enrol_days: int = 1, enrol_seconds: float
         templates = [t for t in enrol(model, corpus, enrol_days, hop, enrol_seconds) if t.enrolments]
         if not templates:
             raise UserError("nobody has usable signal to enrol on")
-        matcher = model.scorer.matcher(np.stack([combine(template.enrolments) for template in templates]))
+        matcher = matcher_of(model, templates)
         mapped: list[tuple[str, np.ndarray]] = []
         for entry in (e for person in corpus.people for e in divide(corpus, person, enrol_days)[1]):
             blocks = dict(_probes(model, corpus.samples(entry), hop))

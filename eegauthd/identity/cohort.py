@@ -27,6 +27,9 @@ class CohortScorer:
     def evidence(self, embedding: np.ndarray, good: np.ndarray) -> np.ndarray:
         return np.concatenate([unit(self._blind(embedding, good)), good], dtype=np.float32)
 
+    def combine(self, sittings: np.ndarray) -> np.ndarray:
+        return sittings.mean(axis=0)
+
     def matcher(self, templates: np.ndarray) -> "CohortMatcher":
         return CohortMatcher(templates, self._cohort)
 

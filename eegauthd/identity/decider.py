@@ -18,7 +18,7 @@ from eegauthd.identity.liveness import Liveness
 from eegauthd.identity.model import Model
 from eegauthd.identity.replay import ReplayMemory
 from eegauthd.identity.template import Enrolment
-from eegauthd.identity.tracker import SHORTEST_REFERENCE, Tracker
+from eegauthd.identity.tracker import SEED_S, Tracker
 
 NO_HEAD_S = 1.5
 RIDE_OUT_S = 10.0
@@ -166,7 +166,7 @@ class Decider:
             self._become("unrecognized", fault)
             return
         if second is not None:
-            wearing.recent = [*wearing.recent[1 - SHORTEST_REFERENCE :], second]
+            wearing.recent = [*wearing.recent[1 - SEED_S :], second]
         if wearing.tracker is None:
             self._verify(second)
         else:

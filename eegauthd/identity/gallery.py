@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from eegauthd.identity.model import Model
-from eegauthd.identity.template import Enrolment, Template
+from eegauthd.identity.scoring import Matcher
+from eegauthd.identity.template import Template
 
 
 class Gallery:
@@ -14,7 +15,7 @@ class Gallery:
     def __init__(self, model: Model, templates: Iterable[Template]) -> None:
         own = [t for t in templates if (t.model, t.montage) == (model.id, model.montage) and t.enrolments]
         self.names = [template.name for template in own]
-        self._matcher = model.scorer.matcher(np.stack([combine(t.enrolments) for t in own])) if own else None
+        self._matcher = matcher_of(model, own) if own else None
         prints = b"".join(enrolment.fingerprints for template in own for enrolment in template.enrolments)
         self._fingerprints = np.sort(np.frombuffer(prints, "<u4"))
 
@@ -32,8 +33,10 @@ class Gallery:
         return known.searchsorted(fingerprints, "right") > known.searchsorted(fingerprints, "left")
 
 
-def combine(enrolments: Sequence[Enrolment]) -> np.ndarray:
-    """One vector for a person. Each sitting counts the same, since sittings differ more than seconds do."""
-    return sum(np.frombuffer(enrolment.vector, "<f4") for enrolment in enrolments) / np.float32(
-        len(enrolments)
-    )
+def matcher_of(model: Model, templates: Sequence[Template]) -> Matcher:
+    """Every template must have an enrolment."""
+    rows = []
+    for template in templates:
+        sittings = [np.frombuffer(enrolment.vector, "<f4") for enrolment in template.enrolments]
+        rows.append(sittings[0] if len(sittings) == 1 else model.scorer.combine(np.stack(sittings)))
+    return model.scorer.matcher(np.stack(rows))

@@ -27,6 +27,14 @@ class PairwiseScorer:
         features = sound.repeat(self._widths)
         return evidence * np.concatenate([features, features, sound])
 
+    def combine(self, sittings: np.ndarray) -> np.ndarray:
+        """The spread between sittings is left out of the variances, as it would make room for strangers."""
+        both = np.vstack([sittings, sittings.mean(axis=0)])
+        size, counted = self._size, np.maximum(both[:, 2 * self._size :], 1e-6).repeat(self._widths, axis=1)
+        squared_means = both[:, :size] ** 2 / counted
+        both[-1, size : 2 * size] += squared_means[-1] - squared_means[:-1].mean(axis=0)
+        return both[-1]
+
     def matcher(self, templates: np.ndarray) -> "PairwiseMatcher":
         return PairwiseMatcher(self, templates)
 

@@ -23,6 +23,9 @@ class Scorer(Protocol):
     def evidence(self, embedding: np.ndarray, good: np.ndarray) -> np.ndarray:
         """Of one window, of which only the `good` channels count."""
 
+    def combine(self, sittings: np.ndarray) -> np.ndarray:
+        """One template from a person's enrolments, (sittings, evidence). Each counts the same."""
+
     def matcher(self, templates: np.ndarray) -> Matcher:
         """For naming a wearer. `templates` is (people, evidence)."""
 

@@ -9,23 +9,33 @@ from eegauthd.identity.scoring import Scorer
 
 
 class Test(NamedTuple):
-    """Compares the last `recent` seconds with the `reference` seconds that end `gap` seconds before them.
+    """Compares the last `recent` seconds with a reference that ends `gap` seconds before them.
 
-    Without a gap, the reference is the start of the wearing.
+    It runs while the wearing gives it a reference of `shortest` seconds or more, and takes up to `longest`.
+    An `opening` test ends once the wearing has outgrown that.
     """
 
     recent: int
-    gap: int | None
-    reference: int
+    gap: int
+    shortest: int
+    longest: int
+    opening: bool = False
 
 
 # Signal joins a reference only once it has left the `recent` part, so the longer tests still see the old
-# wearer when the shorter ones have been fooled. The last two are for changes too slow to make a step.
-SUDDEN = (Test(4, 1, 40), Test(8, 1, 40), Test(16, 1, 40))
-GRADUAL = (Test(16, 60, 40), Test(30, None, 60))
+# wearer when the shorter ones have been fooled. A short reference is a rough one, so the opening of a wearing
+# has tests, and thresholds, of its own.
+SUDDEN = (
+    Test(8, 1, 3, 14, opening=True),
+    Test(20, 1, 3, 14, opening=True),
+    *(Test(recent, 1, 15, 40) for recent in (4, 8, 16, 24)),
+)
+# For changes too slow to make a step. The last one's reference stays at the start of the wearing.
+GRADUAL = (Test(20, 60, 15, 40), Test(40, 60, 60, 60))
 TESTS = (*SUDDEN, *GRADUAL)
-SHORTEST_REFERENCE = 4
-_MEMORY = max(test.recent + (test.gap or 0) + test.reference for test in TESTS) + 1
+SEED_S = 4  # of the signal before a vouch, which starts the reference
+_ANCHOR = TESTS[-1]
+_MEMORY = max(test.recent + test.gap + test.longest for test in TESTS) + 1
 
 
 class History:
@@ -33,7 +43,7 @@ class History:
 
     def __init__(self) -> None:
         self.seconds = 0
-        self._sums = np.zeros((0, 0))
+        self._sums = np.zeros((_MEMORY, 0))
         self._start = np.zeros(0)
 
     def add(self, second: np.ndarray) -> None:
@@ -41,7 +51,7 @@ class History:
             self._sums = np.zeros((_MEMORY, len(second)))
         self._sums[(self.seconds + 1) % _MEMORY] = self.total + second
         self.seconds += 1
-        if self.seconds == TESTS[-1].reference:
+        if self.seconds == _ANCHOR.longest:
             self._start = self.total / self.seconds
 
     @property
@@ -49,19 +59,19 @@ class History:
         return self._sums[self.seconds % _MEMORY]
 
     def stretches(self) -> tuple[list[int], np.ndarray]:
-        """The tests that have enough signal, and their references and recent parts: (2, tests, evidence)."""
-        ready, means = [], []
-        for index, (recent, gap, reference) in enumerate(TESTS):
-            cut = self.seconds - recent
-            end = cut - (reference if gap is None else gap)
-            if end >= max(SHORTEST_REFERENCE, recent // 2):
+        """The tests that are due, and their references and recent parts: (2, tests, evidence)."""
+        ready, spans = [], []
+        for index, (recent, gap, shortest, longest, opening) in enumerate(TESTS):
+            end = self.seconds - recent - gap
+            if end >= shortest and not (opening and end > longest):
                 ready.append(index)
-                earlier = self._start if gap is None else self._mean(max(0, end - reference), end)
-                means.append((earlier, self._mean(cut, self.seconds)))
-        return ready, np.array(means, np.float32).swapaxes(0, 1) if ready else np.zeros(0)
-
-    def _mean(self, first: int, end: int) -> np.ndarray:
-        return (self._sums[end % _MEMORY] - self._sums[first % _MEMORY]) / (end - first)
+                spans.append([(max(0, end - longest), end), (self.seconds - recent, self.seconds)])
+        first, last = np.array(spans, int).reshape(-1, 2, 2).T
+        means = (self._sums[last % _MEMORY] - self._sums[first % _MEMORY]).astype(np.float32)
+        means /= (last - first)[..., None].astype(np.float32)
+        if ready and TESTS[ready[-1]] is _ANCHOR:
+            means[0, -1] = self._start
+        return ready, means
 
 
 class Tracker:

@@ -16,7 +16,11 @@ from eegauthd.identity.tracker import SUDDEN, TESTS, History
 ENROLMENT_S = 60
 CHANCES = 10 ** -(1 + np.arange(11 * STEPS_A_DECADE + 1) / STEPS_A_DECADE)
 _MARGIN = 0.5  # standard deviations of the tail, over the square root of the people behind it
-_TAIL_FROM = 0.1  # the share of the values to which a tail is fitted
+_SHOWN_BY, _TAIL_SPAN = (
+    4,
+    8,
+)  # a chance is shown once so many values exceed it; the slope is taken over this factor
+_FEWEST_EPISODES = 2
 _LOCKS_AN_HOUR = 0.1  # for each test
 _EPISODE_S = 60  # the worst moment of each such stretch counts as one chance of a false lock
 
@@ -92,43 +96,55 @@ def _looks(seconds: np.ndarray) -> Iterator[np.ndarray]:
         yield means[FIRST_LOOK_S - 1 :: 2]
 
 
+def _upper_bound(
+    values: Sequence[float], independent: float, chances: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The levels that `values` exceed with these chances, and the spread of their tail.
+
+    As far as so many `independent` values can show, the levels are quantiles. Beyond, the tail is continued
+    as a normal one with the slope that it has there.
+    """
+    edge = float(np.clip(_SHOWN_BY / independent, 0.002, 0.1))
+    inner = min(_TAIL_SPAN * edge, 0.5)
+    low, high = np.quantile(values, [1 - inner, 1 - edge])
+    spread = (high - low) / (ndtri(inner) - ndtri(edge))
+    continued = high + spread * (ndtri(edge) - ndtri(chances))
+    return np.where(chances < edge, continued, np.quantile(values, 1 - chances)), float(spread)
+
+
 def admission_thresholds(trials: Trials) -> np.ndarray:
-    """For each of `CHANCES`: a normal tail fitted to the strangers' peaks, plus a margin for few people."""
+    """For each of `CHANCES`, with a margin that shrinks as people are added."""
+    people = len(trials.people)
     if len(trials.peaks) < 2:
         raise UserError(f"thresholds need more people with {FIRST_LOOK_S} s of usable signal")
-    peaks = np.array(trials.peaks)
-    middle, edge = np.quantile(peaks, [0.5, 1 - _TAIL_FROM])
-    spread = max((edge - middle) / -ndtri(_TAIL_FROM), peaks.std(ddof=1))
-    fitted = middle + spread * -ndtri(CHANCES)
-    margin = _MARGIN * spread * -ndtri(CHANCES) / np.sqrt(len(trials.people))
-    return np.maximum(fitted, np.quantile(peaks, 1 - CHANCES)) + margin
+    levels, spread = _upper_bound(trials.peaks, people * (people - 1) / 2, CHANCES)
+    levels = np.maximum(levels, np.quantile(trials.peaks, 1 - CHANCES))
+    return levels + _MARGIN * spread * -ndtri(CHANCES) / np.sqrt(people)
 
 
-def lock_thresholds(trials: Trials, locks_an_hour: float = _LOCKS_AN_HOUR) -> tuple[list[float], list[float]]:
-    """For each test, the likeness that ends trust and the usual one.
+def lock_thresholds(trials: Trials, locks_an_hour: float, repeats: int) -> tuple[list[float], list[float]]:
+    """For each test, the likeness that ends trust and the usual one. Each wearing was tried `repeats` times.
 
-    The lowest likenesses get an exponential tail. A test that the recordings are too short for borrows the
-    figures of the one before it.
+    A test that the recordings are too short for borrows the figures of the one before it.
     """
     locks: list[float] = []
     usual: list[float] = []
-    for lows, medians in zip(map(np.array, trials.lows), trials.likenesses, strict=True):
-        if len(lows) < 4 and not locks:
-            raise UserError("thresholds need more recordings with 10 s of usable signal or more")
-        if len(lows) < 4:
+    for lows, medians in zip(trials.lows, trials.likenesses, strict=True):
+        if len(lows) >= _FEWEST_EPISODES:
+            chance = np.array([locks_an_hour * _EPISODE_S / 3600])
+            lock = -float(_upper_bound([-low for low in lows], len(lows) / repeats, chance)[0][0])
+            locks.append(lock)
+            usual.append(max(float(np.median(medians)), lock + 1e-3))
+        elif locks:
             locks.append(locks[-1])
             usual.append(usual[-1])
-            continue
-        share = max(_TAIL_FROM, 2 / len(lows))
-        edge = np.quantile(lows, share)
-        depth = (edge - lows[lows <= edge]).mean() + 1e-3
-        locks.append(float(edge - depth * np.log(share * 3600 / _EPISODE_S / locks_an_hour)))
-        usual.append(max(float(np.median(medians)), float(edge)))
+        else:
+            raise UserError("thresholds need more recordings with 15 s of usable signal or more")
     return locks, usual
 
 
-def calibration(trials: Trials) -> Calibration:
-    locks, usual = lock_thresholds(trials)
+def calibration(trials: Trials, repeats: int) -> Calibration:
+    locks, usual = lock_thresholds(trials, _LOCKS_AN_HOUR, repeats)
     admit = admission_thresholds(trials).tolist()
     return Calibration(tuple(admit), float(np.median(trials.scores)), tuple(locks), tuple(usual))
 

@@ -60,6 +60,8 @@ def train(
     embedder = Embedder(montage, montage, encoder.signal, encoder.for_inference(), encoder.fixed_features)
     traces = {entry: trace(embedder, corpus.samples(entry), hop) for entry in corpus.entries}
     backend = _Backend(encoder, traces, hop, recipe.samples_per_person)
+    for person in backend.unusable:
+        notify(f"{person} is left out: no window is usable (`eegauthd doctor --source file:PATH` says why)")
     trials = Trials.empty()
     for learners, strangers in splits:
         backend.fit(learners)
@@ -73,7 +75,7 @@ def train(
         heads=encoder.shape.heads,
         montage=montage,
         window=encoder.signal.window,
-        calibration=calibration(trials) if calibrate else None,
+        calibration=calibration(trials, max(1, len(splits) // _FOLDS)) if calibrate else None,
         notes=(extrapolation_note(trials),) if calibrate else (),
     )
     for note in description.notes:
@@ -101,24 +103,18 @@ class _Backend:
         self._traces, self._hop = traces, hop
         self._runs: dict[str, list[torch.Tensor]] = {}
         for entry, observations in traces.items():
-            usable = [
-                (frame.good.all(), e) for frame, e in observations[:: round(_FIT_HOP / hop)] if e is not None
-            ]
-            sound = [embedding for whole, embedding in usable if whole] or [
-                embedding for _, embedding in usable
-            ]
+            usable = [e for _, e in observations[:: round(_FIT_HOP / hop)] if e is not None]
             runs = self._runs.setdefault(entry.person, [])
             if seconds_a_person is not None:
-                sound = sound[: seconds_a_person - sum(map(len, runs))]
-            if sound:
-                runs.append(torch.from_numpy(np.stack(sound)))
-        if unusable := [person for person, runs in self._runs.items() if not runs]:
-            raise UserError(
-                f"{unusable[0]} has no usable signal; `eegauthd doctor --source file:PATH` says why"
-            )
+                usable = usable[: seconds_a_person - sum(map(len, runs))]
+            if usable:
+                runs.append(torch.from_numpy(np.stack(usable)))
+        self.unusable = [person for person, runs in self._runs.items() if not runs]
 
     def fit(self, people: Collection[str]) -> None:
-        runs = [self._runs[person] for person in people]
+        runs = [self._runs[person] for person in people if self._runs[person]]
+        if len(runs) < 2:
+            raise UserError(f"too few people have usable signal; there is none of {', '.join(self.unusable)}")
         self.whitener.fit(runs, self._encoder.informative(torch.cat([run for own in runs for run in own])))
         self.cohort = np.stack([unit(self.whitener(run).numpy()).mean(axis=0) for own in runs for run in own])
         self.scorer = CohortScorer(self.whitener, self._encoder.channel_map(), self.cohort)

@@ -10,7 +10,15 @@ from torch import nn
 
 from eegauthd.config import Decision
 from eegauthd.encoders.bundle import Bundle, Calibration, Description, collect
-from eegauthd.encoders.universal import ARCH, WINDOW_S, Comparer, Comparers, Stretch, UniversalFeatures
+from eegauthd.encoders.universal import (
+    ARCH,
+    MANY_CHANNELS,
+    WINDOW_S,
+    Comparer,
+    Comparers,
+    Stretch,
+    UniversalFeatures,
+)
 from eegauthd.errors import UserError
 from eegauthd.identity.model import Embedder
 from eegauthd.identity.offline import seconds_of, trace
@@ -18,7 +26,7 @@ from eegauthd.identity.pairwise import PairwiseScorer
 from eegauthd.training.calibrate import Take, Trials, admission_thresholds, lock_thresholds
 from eegauthd.training.corpus import Corpus
 
-_STEPS, _BATCH, _LEARNING_RATE = 400, 128, 5e-3
+_STEPS, _BATCH, _LEARNING_RATE = 1200, 128, 5e-3
 _SHORTEST_TAKE_S = 30
 _CHANNEL_COUNTS = (1, 2, 3, 4, 4, 4)  # drawn from, so that the comparers learn what few channels are worth
 _LOCKS_AN_HOUR = 0.15
@@ -93,7 +101,8 @@ class Headset:
         """The takes on all channels, on two and on one."""
         for count in sorted({self.channels, min(2, self.channels), 1}):
             good = np.arange(self.channels) < count
-            yield [replace(take, seconds=self._scorer.restrict(take.seconds, good)) for take in self.takes]
+            kept = (self._scorer.restrict(take.seconds, good) for take in self.takes)
+            yield [replace(take, seconds=s[s.any(axis=1)]) for take, s in zip(self.takes, kept, strict=True)]
 
 
 def train_universal(corpora: Sequence[Corpus], notify: Callable[[str], None], seed: int = 0) -> Bundle:
@@ -113,7 +122,7 @@ def universal_bundle(headsets: Sequence[Headset], notify: Callable[[str], None],
             trials.add(scorer, takes)
             admit.append(admission_thresholds(trials))
         pooled.add(scorer, headset.takes)
-    locks, usual = lock_thresholds(pooled, _LOCKS_AN_HOUR)
+    locks, usual = lock_thresholds(pooled, _LOCKS_AN_HOUR, repeats=1)
     thresholds = Calibration(
         tuple(np.max(admit, axis=0).tolist()), float(np.median(pooled.scores)), tuple(locks), tuple(usual)
     )
@@ -135,14 +144,35 @@ def _fit(
     _whiten(comparer, [h.draw(random, np.ones(1024, bool), one_wearing=False) for h in headsets])
     optimiser = torch.optim.AdamW(comparer.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, total_steps=_STEPS)
-    same = np.arange(_BATCH) % 2 == 0
+    # A tracker has to be sure of the wearer's worst moments, so it sees more of them and they weigh more.
+    same = np.arange(_BATCH) % (4 if one_wearing else 2) > 0
+    loss = nn.BCEWithLogitsLoss(pos_weight=torch.tensor(10.0 if one_wearing else 0.1))
     for _ in range(_STEPS):
         optimiser.zero_grad()
         for headset in headsets:
             odds = comparer(*headset.thin(random, headset.draw(random, same, one_wearing)))
-            nn.functional.binary_cross_entropy_with_logits(odds, torch.from_numpy(same).float()).backward()
+            loss(odds, torch.from_numpy(same).float()).backward()
         optimiser.step()
         schedule.step()
+    _standardise(comparer, headsets, random, one_wearing)
+
+
+@torch.no_grad()
+def _standardise(
+    comparer: Comparer, headsets: Sequence[Headset], random: np.random.Generator, one_wearing: bool
+) -> None:
+    """Put the output on a common scale, since thresholds are set with other weights than they are used with.
+
+    For naming, strangers' 90th and 99.8th percentiles become 0 and 1. For tracking, a wearer's 1st and 50th do.
+    """
+    same = np.full(1000, one_wearing)
+    draws = [h.thin(random, h.draw(random, same, one_wearing)) for h in headsets for _ in range(24)]
+    odds = torch.cat([comparer(*draw) for draw in draws])
+    counts = torch.cat([(first[0][2] * second[0][2]).sum(1) for first, second in draws])
+    for count in range(1, MANY_CHANNELS + 1):
+        own = odds[counts == counts.unique()[(counts.unique() - count).abs().argmin()]]
+        zero, one = own.quantile(torch.tensor([0.01, 0.5] if one_wearing else [0.9, 0.998]))
+        comparer.get_buffer("zero")[count], comparer.get_buffer("unit")[count] = zero, one - zero
 
 
 def _whiten(comparer: Comparer, draws: list[list[tuple[Stretch, ...]]]) -> None:
