@@ -1,7 +1,10 @@
 """Ten thousand people enrolled."""
 
+import shutil
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -61,15 +64,15 @@ def _enrolments(model: Model, count: int) -> Iterator[Enrolment]:
 
 
 def _fill_store(paths: Paths, model: Model, people: int) -> None:
-    """Adding lists the folder, so the files wait aside until all are made."""
-    store, aside = TemplateStore(paths), paths.config / "aside"
-    aside.mkdir()
-    for index, enrolment in enumerate(_enrolments(model, people)):
-        store.add(f"person {index}", model.id, model.montage, enrolment)
-        for file in store.folder.glob("*.template"):
-            file.rename(aside / file.name)
-    for file in aside.iterdir():
-        file.rename(store.folder / file.name)
+    """Each addition lists the store and syncs the disk, so they go through an empty store in memory."""
+    target = TemplateStore(paths)
+    target.folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as home:
+        store = TemplateStore(Paths.under(Path(home)))
+        for index, enrolment in enumerate(_enrolments(model, people)):
+            store.add(f"person {index}", model.id, model.montage, enrolment)
+            shutil.move(next(store.folder.glob("*.template")), target.folder)
+        shutil.move(store.key_file, target.key_file)
 
 
 def _decision_times(model: Model, galleries: list[Gallery]) -> list[np.ndarray]:

@@ -43,7 +43,7 @@ class Rig:
 
     def play_samples(self, samples, stream="default"):
         """The events that whole hops of samples lead to."""
-        start, piece = len(self.events), round(10 * MONTAGE.rate)
+        start, piece = len(self.events), round(40 * MONTAGE.rate)  # what the queue holds
 
         def decided():
             return [e for e in self.events[start:] if e.stream == stream and e.quality and e.seq > seen]
