@@ -45,7 +45,9 @@ class BrainPrint(Encoder):
         extra = ABOVE_MAINS if options.above_mains else ()
         pairs = channel_pairs(shape.channels, _MOST_PAIRS)
         rate, samples = self.signal.rate, self.signal.samples
-        self.features = SpectralFeatures(rate, samples, pairs, (*FINE, *extra), (*BROAD, *extra))
+        self.features = SpectralFeatures(
+            rate, samples, pairs, (*FINE, *extra), (*BROAD, *extra), ratios=False
+        )
         self.whitener = Whitener()
         self._sources, self._hertz = self.features.layout(shape.channels)
         self.register_buffer("centres", torch.zeros(len(shape.heads.get(IDENTITY, ())), len(self._hertz)))

@@ -14,7 +14,7 @@ HIGH_PASS_HZ = 0.7
 BROAD: Bands = tuple(pairwise([1, 4, 8, 13, 20, 30, 45]))
 FINE: Bands = tuple(pairwise([*range(1, 14), 15, 17, 20, 23, 27, 32, 38, 45]))
 ABOVE_MAINS: Bands = ((52, 58), (63, 75), (77, 95))
-MOMENTS, PAIR_KINDS = 6, 4
+MOMENTS = 6
 
 _FLOOR = 1e-6
 _MAX_COHERENCE = 0.98
@@ -36,15 +36,19 @@ class SpectralFeatures(Portable):
     A channel has its log power in the `fine` bands, then the skewness and the log kurtosis of the signal, of
     its slope and of its smoothed slope, which carry the shape of blinks and of alpha waves.
 
-    A pair has, in each `broad` band, the real and the imaginary coherency (Fisher-transformed), the log
-    ratio of the two powers, and the log power of their difference, which is what a bipolar lead would see.
+    A pair has, in each `broad` band, the real and the imaginary coherency (Fisher-transformed) and the log
+    power of the difference, which is what a bipolar lead would see. `ratios` adds the log ratio of the two
+    powers, for a model that takes each pair alone.
     """
 
-    def __init__(self, rate: float, samples: int, pairs: np.ndarray, fine: Bands, broad: Bands) -> None:
+    def __init__(
+        self, rate: float, samples: int, pairs: np.ndarray, fine: Bands, broad: Bands, ratios: bool
+    ) -> None:
         super().__init__()
         hertz = np.fft.rfftfreq(samples, 1 / rate)
         self.pairs, self.fine_bands, self.broad_bands = pairs, _within(hertz, fine), _within(hertz, broad)
         self._bins = int(hertz.searchsorted(max(high for _, high in [*self.fine_bands, *self.broad_bands])))
+        self._ratios = ratios
         self._width = max(2, round(_SMOOTHING_S * rate))
         edge = np.minimum(np.arange(samples) + 0.5, np.arange(samples, 0, -1) - 0.5) / (samples / 8)
         span = samples - self._width - self._width // 2
@@ -74,7 +78,8 @@ class SpectralFeatures(Portable):
         size = xp.hypot(together, lagged) + _FLOOR**2
         stretch = xp.atanh(_MAX_COHERENCE * size / xp.sqrt(p * q)) / size
         bipolar = xp.log(1.001 * (p + q) - 2 * together)
-        pairs = xp.concatenate([together * stretch, lagged * stretch, xp.log(p / q) / 2, bipolar], -1)
+        ratio = [xp.log(p / q) / 2] if self._ratios else []
+        pairs = xp.concatenate([together * stretch, lagged * stretch, *ratio, bipolar], -1)
         rows = len(windows)
         return xp.concatenate(
             [channels.reshape(rows, -1), pairs.reshape(rows, len(self.pairs[0]) * pairs.shape[-1])], 1
@@ -100,7 +105,7 @@ class SpectralFeatures(Portable):
         """For each feature, the channels that it is made from, (features, channels), and its lowest hertz."""
         own = np.eye(channels, dtype=bool)
         of_channel = [low for low, _ in self.fine_bands] + [0] * MOMENTS
-        of_pair = [low for low, _ in self.broad_bands] * PAIR_KINDS
+        of_pair = [low for low, _ in self.broad_bands] * (3 + self._ratios)
         sources = np.r_[own.repeat(len(of_channel), 0), own[self.pairs].any(axis=0).repeat(len(of_pair), 0)]
         return sources, np.array(of_channel * channels + of_pair * self.pairs.shape[1])
 

@@ -14,14 +14,13 @@ from eegauthd.encoders.spectral import (
     FINE,
     HIGH_PASS_HZ,
     MOMENTS,
-    PAIR_KINDS,
     SpectralFeatures,
     channel_pairs,
 )
 
 ARCH = "any"
 WINDOW_S, MIN_RATE, MAX_RATE = 2.0, 100.0, 256.0
-CHANNEL_FEATURES, PAIR_FEATURES = len(FINE) + MOMENTS, PAIR_KINDS * len(BROAD)
+CHANNEL_FEATURES, PAIR_FEATURES = len(FINE) + MOMENTS, 4 * len(BROAD)
 MANY_CHANNELS = 4  # more count as this many
 _NOTHING_IN_COMMON = -30.0
 _MOST_PAIRS = 64
@@ -35,7 +34,9 @@ Stretch = tuple[Array, Array, Array]
 class UniversalFeatures(SpectralFeatures):
     def __init__(self, channels: int, rate: float) -> None:
         signal = SignalSpec(min(rate, MAX_RATE), WINDOW_S, (HIGH_PASS_HZ, 0.45 * MAX_RATE), notch=True)
-        super().__init__(signal.rate, signal.samples, channel_pairs(channels, _MOST_PAIRS), FINE, BROAD)
+        super().__init__(
+            signal.rate, signal.samples, channel_pairs(channels, _MOST_PAIRS), FINE, BROAD, ratios=True
+        )
         self.signal = signal
 
 

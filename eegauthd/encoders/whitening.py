@@ -10,6 +10,7 @@ from eegauthd.encoders.portable import Array, Portable
 RANK = 512
 _WINDOW_WEIGHT, _PEOPLE_WEIGHT = 0.2, 0.05
 _SHRINKAGE = 0.15  # of the covariance between windows, towards the identity
+_DECORRELATION = 0.1  # of the whole covariance, towards its diagonal
 _BLOCK = 10  # windows, a second apart
 _MOST_ROWS = 30_000
 
@@ -63,7 +64,7 @@ class Whitener(Portable):
         noise += _covariance(torch.stack([run.mean(0) for run in residuals]))
         noise += _PEOPLE_WEIGHT * _covariance(torch.stack(centres))
 
-        values, axes = _leading_axes(noise)
+        values, axes = _leading_axes(torch.lerp(noise, noise.diagonal().diag(), _DECORRELATION))
         unexplained = (noise.trace() - values.sum()).clamp(min=0) / max(1, len(noise) - len(values))
         floor = _WINDOW_WEIGHT * _SHRINKAGE * windows.diagonal().mean() + 1e-9
         self.bend = ((floor + unexplained) / (floor + values)).sqrt() - 1

@@ -16,6 +16,7 @@ from eegauthd.identity.model import Model
 from eegauthd.identity.offline import Observation, trace
 
 _SETTINGS = Decision()
+_NEVER = 1e12
 _FIGURES = (
     "impostors_admitted",
     "genuine_admitted",
@@ -52,7 +53,9 @@ def continuous(folds: Iterable[Fold], *, enrol_days: int = 1) -> dict[str, objec
         people = [person for person, _ in wearings[figure]]
         figures |= share(figure, [time is not None for _, time in wearings[figure]], people)
         figures[f"{figure}_of"] = len(people)
-    return figures | median("seconds_to_admit", wearings["genuine_admitted"])
+    return figures | median(
+        "seconds_to_admit", [(p, t) for p, t in wearings["genuine_admitted"] if t is not None]
+    )
 
 
 def _admitted_at(model: Model, gallery: Gallery, observations: Iterable[Observation]) -> float | None:
@@ -62,12 +65,15 @@ def _admitted_at(model: Model, gallery: Gallery, observations: Iterable[Observat
     )
 
 
-def median(name: str, times: Sequence[tuple[str, float | None]]) -> dict[str, object]:
-    """The median of the times that are not None, with an interval from resampling people."""
-    known = [(person, time) for person, time in times if time is not None]
-    if not known:
+def median(name: str, times: Sequence[tuple[str, float]]) -> dict[str, object]:
+    """The median of people's times, with an interval from resampling them. Never is infinity, shown as None."""
+    if not times:
         return {name: None, f"{name}_interval": None}
-    people, who = np.unique([person for person, _ in known], return_inverse=True)
-    values = np.array([time for _, time in known])
-    interval = bootstrap(len(people), lambda counts: np.median(values.repeat(counts[who])))
-    return {name: float(np.median(values)), f"{name}_interval": interval.tolist()}
+    people, who = np.unique([person for person, _ in times], return_inverse=True)
+    values = np.array([time for _, time in times]).clip(max=_NEVER)
+    low, high = bootstrap(len(people), lambda counts: np.median(values.repeat(counts[who])))
+    middle = float(np.median(values))
+    return {
+        name: middle if middle < _NEVER / 100 else None,
+        f"{name}_interval": [float(low), float(high)] if high < _NEVER / 100 else None,
+    }

@@ -49,7 +49,7 @@ class _Locks:
 class _Results:
     single: _Locks = field(default_factory=_Locks)
     joined: _Locks = field(default_factory=_Locks)
-    swaps: list[tuple[str, float | None]] = field(default_factory=list)
+    swaps: list[tuple[str, float]] = field(default_factory=list)
 
 
 def takeover(folds: Iterable[Fold]) -> dict[str, object]:
@@ -59,7 +59,7 @@ def takeover(folds: Iterable[Fold]) -> dict[str, object]:
     if not results.swaps:
         raise UserError(f"takeover needs two test people with usable recordings of {SHORTEST_S} s or more")
     caught = share(
-        "caught_within_30s", [time is not None for _, time in results.swaps], [p for p, _ in results.swaps]
+        "caught_within_30s", [time <= WITHIN_S for _, time in results.swaps], [p for p, _ in results.swaps]
     )
     figures = results.single.figures() | results.joined.figures("_joined") | {"swaps": len(results.swaps)}
     return figures | caught | median("seconds_to_catch", results.swaps)
@@ -78,9 +78,7 @@ def _test_fold(model: Model, corpus: Corpus, results: _Results) -> None:
             start = min(round(SWAP_AT_S * rate), len(stranger) - round((WITHIN_S + 1) * rate))
             trusted = try_swap(model, samples, observations, stranger[start:], SEAMLESS_S)
             if trusted is not None:
-                results.swaps.append(
-                    (entry.person, None if trusted.all() else float(trusted.argmin() + 1) * _SETTINGS.hop)
-                )
+                results.swaps.append((entry.person, seconds_to_catch(trusted)))
     for person, session in dict.fromkeys((entry.person, entry.session) for entry in entries):
         runs = [
             corpus.samples(entry) for entry in entries if (entry.person, entry.session) == (person, session)
@@ -103,6 +101,10 @@ def try_swap(
         round((SWAP_AT_S - _LEAD_IN_S) * rate) : round((SWAP_AT_S + round(fade) + WITHIN_S) * rate)
     ]
     return _wear(decider, trace(model, changing, hop)[round(_LEAD_IN_S / hop) :], vouch=False)
+
+
+def seconds_to_catch(trusted: np.ndarray) -> float:
+    return np.inf if trusted.all() else round(float(trusted.argmin() + 1) * _SETTINGS.hop, 3)
 
 
 def _decider(model: Model) -> Decider:

@@ -68,22 +68,22 @@ class CohortScorer:
 
 
 class CohortMatcher:
-    """S-norm: a cosine in standard deviations of each side's cosines to the cohort."""
+    """A cosine, less how widely each side's cosines to the cohort spread: some vectors resemble everybody.
+
+    Dividing by that spread (s-norm) ranks as well, but with a small cohort its tail is too unsteady to set
+    a threshold on.
+    """
 
     def __init__(self, templates: np.ndarray, cohort: np.ndarray) -> None:
         self._cohort = cohort
         self._templates = unit(templates[:, : cohort.shape[1]])
-        self._mean, self._spread = self._against_cohort(self._templates)
+        self._spreads = (self._templates @ cohort.T).std(axis=1)
 
     def scores(self, probes: np.ndarray) -> np.ndarray:
         probes = unit(probes[:, : self._cohort.shape[1]])
-        cosines, (mean, spread) = probes @ self._templates.T, self._against_cohort(probes)
-        return ((cosines - self._mean) / self._spread + (cosines - mean[:, None]) / spread[:, None]) / 2
+        return probes @ self._templates.T - self._spreads - (probes @ self._cohort.T).std(axis=1)[:, None]
 
     def best(self, probe: np.ndarray) -> tuple[int, float]:
         scores = self.scores(probe[None])[0]
-        return int(scores.argmax()), float(scores.max())
-
-    def _against_cohort(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cosines = vectors @ self._cohort.T
-        return cosines.mean(axis=1), np.sqrt(cosines.var(axis=1) + 1e-4)
+        best = int(scores.argmax())
+        return best, float(scores[best])

@@ -15,7 +15,7 @@ from eegauthd.identity.tracker import SUDDEN, TESTS, History
 
 ENROLMENT_S = 60
 CHANCES = 10 ** -(1 + np.arange(11 * STEPS_A_DECADE + 1) / STEPS_A_DECADE)
-_MARGIN = 0.5  # standard deviations of the tail, over the square root of the people behind it
+_MARGIN = 0.3  # standard deviations of the tail, over the square root of the people behind it
 _SHOWN_BY, _TAIL_SPAN = (
     4,
     8,
@@ -48,10 +48,8 @@ class Trials:
     def empty(cls) -> "Trials":
         return cls(set(), [], [], [[] for _ in TESTS], [[] for _ in TESTS])
 
-    def add(self, scorer: Scorer, takes: Sequence[Take]) -> None:
-        takes = [take for take in takes if len(take.seconds) >= FIRST_LOOK_S]
-        self.people |= {take.person for take in takes}
-        self._add_strangers(scorer, takes)
+    def add_wearings(self, scorer: Scorer, takes: Sequence[Take]) -> None:
+        takes = [take for take in takes if len(take.seconds)]
         sittings = defaultdict(list)
         for take in takes:
             sittings[take.person, take.session].append(take.seconds)
@@ -60,7 +58,9 @@ class Trials:
         for runs in sittings.values():
             self._add_wearing(scorer, np.concatenate(runs), range(len(SUDDEN), len(TESTS)))
 
-    def _add_strangers(self, scorer: Scorer, takes: Sequence[Take]) -> None:
+    def add_strangers(self, scorer: Scorer, takes: Sequence[Take]) -> None:
+        takes = [take for take in takes if len(take.seconds) >= FIRST_LOOK_S]
+        self.people |= {take.person for take in takes}
         firsts = {take.person: take for take in reversed(takes)}
         if len(firsts) < 2:
             return
@@ -122,8 +122,8 @@ def admission_thresholds(trials: Trials) -> np.ndarray:
     return levels + _MARGIN * spread * -ndtri(CHANCES) / np.sqrt(people)
 
 
-def lock_thresholds(trials: Trials, locks_an_hour: float, repeats: int) -> tuple[list[float], list[float]]:
-    """For each test, the likeness that ends trust and the usual one. Each wearing was tried `repeats` times.
+def lock_thresholds(trials: Trials, locks_an_hour: float) -> tuple[list[float], list[float]]:
+    """For each test, the likeness that ends trust and the usual one.
 
     A test that the recordings are too short for borrows the figures of the one before it.
     """
@@ -132,7 +132,7 @@ def lock_thresholds(trials: Trials, locks_an_hour: float, repeats: int) -> tuple
     for lows, medians in zip(trials.lows, trials.likenesses, strict=True):
         if len(lows) >= _FEWEST_EPISODES:
             chance = np.array([locks_an_hour * _EPISODE_S / 3600])
-            lock = -float(_upper_bound([-low for low in lows], len(lows) / repeats, chance)[0][0])
+            lock = -float(_upper_bound([-low for low in lows], len(lows), chance)[0][0])
             locks.append(lock)
             usual.append(max(float(np.median(medians)), lock + 1e-3))
         elif locks:
@@ -143,8 +143,8 @@ def lock_thresholds(trials: Trials, locks_an_hour: float, repeats: int) -> tuple
     return locks, usual
 
 
-def calibration(trials: Trials, repeats: int) -> Calibration:
-    locks, usual = lock_thresholds(trials, _LOCKS_AN_HOUR, repeats)
+def calibration(trials: Trials) -> Calibration:
+    locks, usual = lock_thresholds(trials, _LOCKS_AN_HOUR)
     admit = admission_thresholds(trials).tolist()
     return Calibration(tuple(admit), float(np.median(trials.scores)), tuple(locks), tuple(usual))
 

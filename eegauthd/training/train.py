@@ -23,7 +23,6 @@ from eegauthd.training.recipe import Recipe
 from eegauthd.training.splits import training_set
 
 FEWEST_PEOPLE, FEWEST_TO_CALIBRATE = 3, 6
-_FOLDS, _SHUFFLES = 3, 3
 _FIT_HOP = 1.0
 
 Traces = Mapping[Entry, list[Observation]]
@@ -47,7 +46,9 @@ def train(
     if len(people) < fewest:
         raise UserError(f"training needs {fewest} people or more, and has {len(people)}")
     encoder = recipe.build(corpus.shape()).eval()
-    splits = list(_splits(people, trainer.seed)) if calibrate else []
+    # A small cohort is split finely, or the models that set its thresholds would be far worse than its own.
+    folds = max(3, min(len(people) // 2, 90 // len(people))) if encoder.fixed_features else 3
+    splits = list(_splits(people, folds, trainer.seed)) if calibrate else []
     hop = Decision().hop if calibrate and encoder.fixed_features else _FIT_HOP
     if not encoder.fixed_features:
         splits = splits[:1]
@@ -63,9 +64,12 @@ def train(
     for person in backend.unusable:
         notify(f"{person} is left out: no window is usable (`eegauthd doctor --source file:PATH` says why)")
     trials = Trials.empty()
-    for learners, strangers in splits:
+    for index, (learners, strangers) in enumerate(splits):
         backend.fit(learners)
-        trials.add(backend.scorer, backend.takes(strangers))
+        takes = backend.takes(strangers)
+        trials.add_strangers(backend.scorer, takes)
+        if index < folds:
+            trials.add_wearings(backend.scorer, takes)
     backend.fit(people)
 
     description = Description(
@@ -75,7 +79,7 @@ def train(
         heads=encoder.shape.heads,
         montage=montage,
         window=encoder.signal.window,
-        calibration=calibration(trials, max(1, len(splits) // _FOLDS)) if calibrate else None,
+        calibration=calibration(trials) if calibrate else None,
         notes=(extrapolation_note(trials),) if calibrate else (),
     )
     for note in description.notes:
@@ -86,13 +90,13 @@ def train(
     return Bundle(description, weights)
 
 
-def _splits(people: list[str], seed: int) -> Iterator[tuple[list[str], list[str]]]:
-    """People to learn from, and people to stand in for strangers."""
+def _splits(people: list[str], folds: int, seed: int) -> Iterator[tuple[list[str], list[str]]]:
+    """People to learn from, and people to stand in for strangers. Most pairs meet in `folds` shuffles."""
     random = np.random.default_rng(seed)
-    for _ in range(_SHUFFLES):
+    for _ in range(folds):
         order = random.permutation(people).tolist()
-        for fold in range(_FOLDS):
-            yield sorted(set(people) - set(order[fold::_FOLDS])), order[fold::_FOLDS]
+        for fold in range(folds):
+            yield sorted(set(people) - set(order[fold::folds])), order[fold::folds]
 
 
 class _Backend:

@@ -119,10 +119,11 @@ def universal_bundle(headsets: Sequence[Headset], notify: Callable[[str], None],
         scorer = headset.scorer(fit_comparers([h for h in headsets if h.device != headset.device], seed))
         for takes in headset.views():
             trials = Trials.empty()
-            trials.add(scorer, takes)
+            trials.add_strangers(scorer, takes)
             admit.append(admission_thresholds(trials))
-        pooled.add(scorer, headset.takes)
-    locks, usual = lock_thresholds(pooled, _LOCKS_AN_HOUR, repeats=1)
+        pooled.add_strangers(scorer, headset.takes)
+        pooled.add_wearings(scorer, headset.takes)
+    locks, usual = lock_thresholds(pooled, _LOCKS_AN_HOUR)
     thresholds = Calibration(
         tuple(np.max(admit, axis=0).tolist()), float(np.median(pooled.scores)), tuple(locks), tuple(usual)
     )
