@@ -36,6 +36,7 @@ def enroll(
     """Enrol a person, from the headset or from files. Do it again to add another day."""
     use_one_thread()
     from eegauthd.cli import enrolment
+    from eegauthd.cli.streams import choose_stream
     from eegauthd.config import load_config
     from eegauthd.control import MAX_ENROLMENT_S, MIN_ENROLMENT_S
     from eegauthd.identity.store import check_name
@@ -55,5 +56,7 @@ def enroll(
         files += further_files or []
         taken = enrolment.from_files(name, files, seconds or MAX_ENROLMENT_S, stream, given, config, paths)
     else:
+        if config_file and config.streams:  # it may name another headset than the running daemon's
+            given["source"] = choose_stream(config, stream, **given).source
         taken = enrolment.live(name, seconds or 30, stream, given, config, paths)
     print(printable(f"Enrolled {name} from {taken:.0f} s of signal."))
