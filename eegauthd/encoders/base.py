@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from eegauthd.dsp.signal_spec import SignalSpec
+from eegauthd.encoders.whitening import Prior
 
 if TYPE_CHECKING:
     from eegauthd.encoders.trainer import Trainer
@@ -86,6 +87,6 @@ class Encoder(nn.Module, ABC):
         """(dimensions, channels): which channels each dimension is made from. None if all come from all."""
         return None
 
-    def informative(self, embeddings: torch.Tensor) -> torch.Tensor | None:
-        """Which dimensions are worth using on the headset that gave these embeddings. None if all are."""
-        return None
+    def prior(self, mean: torch.Tensor) -> Prior:
+        """What is known beforehand of embeddings whose mean on this headset is `mean`."""
+        return Prior(torch.ones(len(mean), dtype=torch.bool), torch.zeros(0, len(mean)))

@@ -18,9 +18,10 @@ from eegauthd.encoders.spectral import (
     channel_pairs,
 )
 from eegauthd.encoders.trainer import Trainer
-from eegauthd.encoders.whitening import Whitener
+from eegauthd.encoders.whitening import Prior, Whitener
 
 _MOST_PAIRS = 192
+_GAIN_SPREAD = 0.15  # of the log of a channel's gain, from one wearing to the next
 _FILTERED_AWAY = math.log(30)  # the top band against the strongest, in the slope's spectrum
 
 
@@ -49,22 +50,25 @@ class BrainPrint(Encoder):
             rate, samples, pairs, (*FINE, *extra), (*BROAD, *extra), ratios=False
         )
         self.whitener = Whitener()
-        self._sources, self._hertz = self.features.layout(shape.channels)
-        self.register_buffer("centres", torch.zeros(len(shape.heads.get(IDENTITY, ())), len(self._hertz)))
+        self._layout = self.features.layout(shape.channels)
+        self.register_buffer(
+            "centres", torch.zeros(len(shape.heads.get(IDENTITY, ())), len(self._layout.hertz))
+        )
 
     def forward(self, windows: Array) -> Array:
         return self.whitener(self.features(windows))
 
     def channel_map(self) -> np.ndarray:
-        return self._sources
+        return self._layout.sources
 
-    def informative(self, embeddings: torch.Tensor) -> torch.Tensor | None:
-        """Where the recordings were low-passed, the bands above the mains show the filter, not the person."""
+    def prior(self, mean: torch.Tensor) -> Prior:
+        """Electrodes sit differently each time, which one visit a person does not show. And where the
+        recordings were low-passed, the bands above the mains show the filter, not the person."""
         bands, channels = len(self.features.fine_bands), self.shape.channels
-        spectrum = embeddings.mean(0)[: channels * (bands + MOMENTS)].view(channels, -1).mean(0)[:bands]
-        if spectrum[-1] > spectrum.max() - _FILTERED_AWAY:
-            return None
-        return torch.from_numpy(self._hertz < ABOVE_MAINS[0][0])
+        spectrum = mean[: channels * (bands + MOMENTS)].view(channels, -1).mean(0)[:bands]
+        passed = bool(spectrum[-1] > spectrum.max() - _FILTERED_AWAY)
+        used = torch.from_numpy(passed | (self._layout.hertz < ABOVE_MAINS[0][0]))
+        return Prior(used, _GAIN_SPREAD * torch.from_numpy(self._layout.gains.T).float())
 
     def classify(self, embeddings: torch.Tensor) -> dict[str, torch.Tensor]:
         return {IDENTITY: _unit(embeddings) @ self.centres.T}
@@ -78,7 +82,7 @@ class BrainPrint(Encoder):
             windows = torch.from_numpy(segment.signal).unfold(1, self.signal.samples, step).transpose(0, 1)
             recordings[segment.labels[IDENTITY]].setdefault(segment.recording, []).append(self(windows))
         people = [[torch.cat(parts) for parts in person.values()] for person in recordings]
-        self.whitener.fit(people, self.informative(torch.cat([run for own in people for run in own])))
+        self.whitener.fit(people, self.prior)
         self.centres = torch.stack([_unit(_unit(self.whitener(torch.cat(own))).mean(0)) for own in people])
 
 

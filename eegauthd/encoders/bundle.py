@@ -85,7 +85,12 @@ class Bundle:
             for key, w in self.weights.items()
             if key.startswith(f"{prefix}.")
         }
-        module.load_state_dict(own)
+        try:
+            module.load_state_dict(own)
+        except (KeyError, RuntimeError) as error:
+            raise UserError(
+                f"the model {self.name} is damaged: its weights do not fit its architecture"
+            ) from error
         module.eval().requires_grad_(False)
 
 

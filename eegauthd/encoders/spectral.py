@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -28,6 +29,14 @@ def channel_pairs(channels: int, most: int) -> np.ndarray:
         return np.stack([first, second])
     near = np.minimum(second - first, channels + first - second) <= max(1, most // channels)
     return np.stack([first[near], second[near]])
+
+
+class Layout(NamedTuple):
+    """Facts about each feature."""
+
+    sources: np.ndarray  # (features, channels): which channels it is made from
+    hertz: np.ndarray  # its band's lower edge, or 0
+    gains: np.ndarray  # (features, channels): roughly how it moves with the log of each channel's gain
 
 
 class SpectralFeatures(Portable):
@@ -101,13 +110,22 @@ class SpectralFeatures(Portable):
         shape = (*windows.shape[:2], 3)
         return xp.asinh(skewness).reshape(shape), xp.log(kurtosis + _FLOOR).reshape(shape)
 
-    def layout(self, channels: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each feature, the channels that it is made from, (features, channels), and its lowest hertz."""
-        own = np.eye(channels, dtype=bool)
-        of_channel = [low for low, _ in self.fine_bands] + [0] * MOMENTS
-        of_pair = [low for low, _ in self.broad_bands] * (3 + self._ratios)
-        sources = np.r_[own.repeat(len(of_channel), 0), own[self.pairs].any(axis=0).repeat(len(of_pair), 0)]
-        return sources, np.array(of_channel * channels + of_pair * self.pairs.shape[1])
+    def layout(self, channels: int) -> Layout:
+        own, bands, kinds = np.eye(channels), len(self.broad_bands), 3 + self._ratios
+        first, second = own[self.pairs]
+        per_channel = np.array([(low, 2) for low, _ in self.fine_bands] + [(0, 0)] * MOMENTS)
+        by_kind = [0 * first, 0 * first, *[first - second] * self._ratios, first + second]
+        sources = np.r_[own.repeat(len(per_channel), 0), (first + second).repeat(kinds * bands, 0)]
+        return Layout(
+            sources=sources > 0,
+            hertz=np.r_[
+                np.tile(per_channel[:, 0], channels),
+                [low for low, _ in self.broad_bands] * kinds * len(first),
+            ],
+            gains=np.r_[
+                np.kron(own, per_channel[:, 1:]), np.stack(by_kind, 1).repeat(bands, 1).reshape(-1, channels)
+            ],
+        )
 
 
 def _within(hertz: np.ndarray, bands: Bands) -> Bands:

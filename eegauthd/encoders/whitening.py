@@ -1,25 +1,30 @@
 """Removes from embeddings what varies within a person, so that a cosine measures what does not."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 
 from eegauthd.encoders.portable import Array, Portable
 
 RANK = 512
-_WINDOW_WEIGHT, _PEOPLE_WEIGHT = 0.2, 0.05
+_WINDOW_WEIGHT = 0.2
 _SHRINKAGE = 0.15  # of the covariance between windows, towards the identity
-_DECORRELATION = 0.1  # of the whole covariance, towards its diagonal
+_DECORRELATION = 0.15  # of the whole covariance, towards its diagonal
 _BLOCK = 10  # windows, a second apart
 _MOST_ROWS = 30_000
+
+
+class Prior(NamedTuple):
+    used: torch.Tensor  # (dimensions,): which are worth using
+    shifts: torch.Tensor  # (count, dimensions): typical moves that say nothing of who it is
 
 
 class Whitener(Portable):
     """x to ((x - mean) gain) (I + axes diag(bend) axes'). Until it is fitted or loaded, it changes nothing.
 
     The covariance that it undoes is the sum of three within people: between windows, between 10-s blocks and
-    between recordings. A little of that between people is added, so that no one trait rules the cosine.
+    between recordings. The encoder's prior adds shifts that the recordings may not show.
     """
 
     mean: torch.Tensor
@@ -44,12 +49,12 @@ class Whitener(Portable):
         standard = whitened - (whitened @ self.axes * self.bend / (1 + self.bend)) @ self.axes.T
         return standard / self.gain + self.mean
 
-    def fit(self, people: Sequence[Sequence[torch.Tensor]], used: torch.Tensor | None = None) -> None:
-        """From each person's recordings, (windows, dimensions) in time order, on the `used` dimensions."""
+    def fit(self, people: Sequence[Sequence[torch.Tensor]], prior: Callable[[torch.Tensor], Prior]) -> None:
+        """From each person's recordings, (windows, dimensions) in time order."""
         everything = torch.cat([recording for person in people for recording in person])
         self.mean, self.fitted = everything.mean(0), True
         spread = (everything - self.mean).square().mean(0).sqrt()
-        used = torch.ones(len(spread), dtype=torch.bool) if used is None else used
+        used, shifts = prior(self.mean)
         self.gain = used / (spread + 1e-3 * spread.mean() + 1e-12)
         runs = [[((run - self.mean) * self.gain)[:, used] for run in person] for person in people]
         centres = [torch.cat(person).mean(0) for person in runs]
@@ -62,9 +67,10 @@ class Whitener(Portable):
         ]
         noise = _WINDOW_WEIGHT * (1 - _SHRINKAGE) * windows + _covariance(torch.stack(blocks))
         noise += _covariance(torch.stack([run.mean(0) for run in residuals]))
-        noise += _PEOPLE_WEIGHT * _covariance(torch.stack(centres))
+        shifts = (shifts * self.gain)[:, used]
+        noise = torch.lerp(noise, noise.diagonal().diag(), _DECORRELATION) + shifts.T @ shifts
 
-        values, axes = _leading_axes(torch.lerp(noise, noise.diagonal().diag(), _DECORRELATION))
+        values, axes = _leading_axes(noise)
         unexplained = (noise.trace() - values.sum()).clamp(min=0) / max(1, len(noise) - len(values))
         floor = _WINDOW_WEIGHT * _SHRINKAGE * windows.diagonal().mean() + 1e-9
         self.bend = ((floor + unexplained) / (floor + values)).sqrt() - 1

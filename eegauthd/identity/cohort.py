@@ -8,6 +8,7 @@ import numpy as np
 from eegauthd.encoders.whitening import Whitener
 from eegauthd.identity.scoring import unit
 
+_SHORTEST, _SPREAD_WEIGHT = 0.3, 1.7
 _MOSTLY = 0.7  # a channel counts in a comparison if it was good for this share of both stretches
 
 
@@ -21,25 +22,28 @@ class CohortScorer:
     def __init__(self, whitener: Whitener, channel_map: np.ndarray | None, cohort: np.ndarray) -> None:
         self._axes, self._bend = whitener.axes.numpy(), whitener.bend.numpy()
         self._channel_map, self._size = channel_map, len(self._axes)
-        self._cohort = unit(cohort[:, : self._size])
+        self._cohort = cohort
         self._blinder = lru_cache(maxsize=16)(self._make_blinder)
 
     def evidence(self, embedding: np.ndarray, good: np.ndarray) -> np.ndarray:
         return np.concatenate([unit(self._blind(embedding, good)), good], dtype=np.float32)
 
     def combine(self, sittings: np.ndarray) -> np.ndarray:
-        return sittings.mean(axis=0)
+        vectors = sittings[:, : self._size]
+        return np.r_[unit(vectors.mean(axis=0)) * _lengths(vectors).mean(), sittings[0, self._size :]]
 
     def matcher(self, templates: np.ndarray) -> "CohortMatcher":
         return CohortMatcher(templates, self._cohort)
 
-    def likeness(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        both = np.stack([earlier, later], axis=1)
-        vectors, views = both[..., : self._size], (both[..., self._size :] >= _MOSTLY).all(axis=1)
-        for row in np.flatnonzero(~views.all(axis=1) & (2 * views.sum(axis=1) >= views.shape[1])):
-            vectors[row] = self._blind(vectors[row], views[row])
-        vectors = unit(vectors)
-        return np.vecdot(vectors[:, 0], vectors[:, 1])
+    def likeness(self, pairs: np.ndarray) -> np.ndarray:
+        vectors, good = pairs[..., : self._size], np.greater_equal(pairs[..., self._size :], _MOSTLY)
+        if not good.all():
+            vectors = vectors.copy()
+            for row, view in enumerate(good[:, 0] & good[:, 1]):
+                if 2 * view.sum() >= len(view):
+                    vectors[row] = self._blind(vectors[row], view)
+        scaled = _scaled(vectors, pairs[..., : self._size])
+        return np.vecdot(scaled[:, 0], scaled[:, 1])
 
     def _blind(self, whitened: np.ndarray, good: np.ndarray) -> np.ndarray:
         return whitened if good.all() else self._blinder(good.tobytes())(whitened)
@@ -75,15 +79,28 @@ class CohortMatcher:
     """
 
     def __init__(self, templates: np.ndarray, cohort: np.ndarray) -> None:
-        self._cohort = cohort
-        self._templates = unit(templates[:, : cohort.shape[1]])
-        self._spreads = (self._templates @ cohort.T).std(axis=1)
+        self._cohort = unit(cohort)
+        self._templates, self._penalties = self._prepare(templates)
 
     def scores(self, probes: np.ndarray) -> np.ndarray:
-        probes = unit(probes[:, : self._cohort.shape[1]])
-        return probes @ self._templates.T - self._spreads - (probes @ self._cohort.T).std(axis=1)[:, None]
+        probes, penalties = self._prepare(probes)
+        return probes @ self._templates.T - self._penalties - penalties[:, None]
 
     def best(self, probe: np.ndarray) -> tuple[int, float]:
         scores = self.scores(probe[None])[0]
         best = int(scores.argmax())
         return best, float(scores[best])
+
+    def _prepare(self, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        means = evidence[:, : self._cohort.shape[1]]
+        return _scaled(means, means), _SPREAD_WEIGHT * (unit(means) @ self._cohort.T).std(axis=1)
+
+
+def _lengths(means: np.ndarray) -> np.ndarray:
+    """Of means of unit vectors: 1 if the windows all agree, and less the noisier they are."""
+    return np.maximum(np.sqrt(np.vecdot(means, means)), _SHORTEST)[..., None]
+
+
+def _scaled(directions: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Noise shortens a mean and lowers its cosine to its owner. A dot product of these makes up for half."""
+    return unit(directions) / np.sqrt(_lengths(means))

@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frontend import CONTEXT_S, Frame
 from eegauthd.identity.model import Embedder
 from eegauthd.identity.replay import Fingerprinter, ReplayAlarm, ReplayMemory
 
 _LOOKS_TO_JUDGE = 3
 _KEPT_FINGERPRINTS = 4096
-_SLOW_HZ, _FAST_HZ, _RHYTHM_HZ = (3, 14), (28, 45), (7, 27)
-_LEAST_FALL = 0.6  # natural log of slow over fast power; white noise has 0
-_LEAST_FLOOR = -9.0  # natural log of median over peak power; pure tones have nothing between them
-_FORGETTING = 0.15
+_BANDS_HZ, _RHYTHMS_HZ, _PEAKS_HZ = ((1, 6), (6, 16), (16, 30), (30, 45), (63, 95)), (7, 27), (5, 45)
+_WHITE_WITHIN, _WHITE_DOUBT = 0.45, 1.5  # natural logs between bands; the doubt shrinks as looks add up
+_LEAST_FLOOR = -6.8  # natural log of median over peak power; pure tones have nothing between them
+_REMEMBERED_LOOKS = 10
 
 
 class Liveness:
@@ -29,7 +29,15 @@ class Liveness:
         self.fingerprints: deque[int] = deque(maxlen=_KEPT_FINGERPRINTS)
         self._rate, self._hop, self._memory = model.signal.rate, hop, memory
         self._fingerprinter, self._alarm = Fingerprinter(self._rate, len(model.montage.sites)), ReplayAlarm()
-        self._looks, self._shape = 0, np.zeros(2)
+        samples = round(max(CONTEXT_S, model.signal.window) * self._rate)
+        bands = [
+            *(band for band in _BANDS_HZ if band[1] < 0.45 * self._rate or band[1] <= 45),
+            _RHYTHMS_HZ,
+            _PEAKS_HZ,
+        ]
+        *self._bins, peaks = [[round(hertz * samples / self._rate) for hertz in band] for band in bands]
+        self._peak_bins, self._taper = slice(*peaks), np.hanning(samples).astype(np.float32)
+        self._looks, self._shape = 0, np.zeros(len(self._bins))
         self._wait = 0.0  # so a look falls on a second's first hop, and the tests on its last
 
     @property
@@ -47,17 +55,21 @@ class Liveness:
         assert frame.context is not None
         self._looks += 1
         shape = self._spectral_shape(frame.context[frame.good])
-        self._shape += max(1 / self._looks, _FORGETTING) * (shape - self._shape)
+        looks = min(self._looks, _REMEMBERED_LOOKS)
+        self._shape += (shape - self._shape) / looks
         prints, channels = self._fingerprinter.take(frame)
         self.fingerprints.extend(prints.tolist())
         known = np.zeros(len(prints), bool) if self._memory is None else self._memory.swap(prints)
         replayed = self._alarm.add(known if enrolled is None else known | enrolled(prints), channels)
-        synthetic = self.judged and (self._shape < (_LEAST_FALL, _LEAST_FLOOR)).any()
+        *levels, floor = self._shape.tolist()
+        white = _WHITE_WITHIN + _WHITE_DOUBT / (looks * len(frame.good)) ** 0.5
+        synthetic = self.judged and (max(levels) - min(levels) < white or floor < _LEAST_FLOOR)
         self.fault = "not_eeg" if synthetic else "replay" if replayed else None
 
     def _spectral_shape(self, signal: np.ndarray) -> np.ndarray:
-        samples = signal.shape[1]
-        power = np.abs(np.fft.rfft(signal * np.hanning(samples).astype(np.float32))) ** 2 + 1e-12
-        bands = [[round(f * samples / self._rate) for f in band] for band in (_SLOW_HZ, _FAST_HZ, _RHYTHM_HZ)]
-        slow, fast, rhythm = (np.sort(power[:, low:high])[:, (high - low) // 2] for low, high in bands)
-        return np.log([slow / fast, rhythm / power[:, bands[0][0] : bands[1][1]].max(axis=1)]).mean(axis=1)
+        """Log median power in each band, then of the rhythms' band over the highest peak; means over channels."""
+        spectrum = np.fft.rfft(signal * self._taper)
+        power = spectrum.real**2 + spectrum.imag**2 + 1e-12
+        medians = np.array([np.sort(power[:, low:high])[:, (high - low) // 2] for low, high in self._bins])
+        medians[-1] /= power[:, self._peak_bins].max(axis=1)
+        return np.log(medians).sum(axis=1) / len(signal)

@@ -38,8 +38,8 @@ class PairwiseScorer:
     def matcher(self, templates: np.ndarray) -> "PairwiseMatcher":
         return PairwiseMatcher(self, templates)
 
-    def likeness(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        return self.comparers.tracking(self.stretches(earlier), self.stretches(later))
+    def likeness(self, pairs: np.ndarray) -> np.ndarray:
+        return self.comparers.tracking(self.stretches(pairs[:, 0]), self.stretches(pairs[:, 1]))
 
     def stretches(self, evidence: np.ndarray) -> tuple[Stretch, ...]:
         """(rows, evidence) as a comparer takes it."""

@@ -29,8 +29,8 @@ class Scorer(Protocol):
     def matcher(self, templates: np.ndarray) -> Matcher:
         """For naming a wearer. `templates` is (people, evidence)."""
 
-    def likeness(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        """For following a wearer: row by row, how alike two stretches of one wearing are."""
+    def likeness(self, pairs: np.ndarray) -> np.ndarray:
+        """For following a wearer: how alike two stretches of one wearing are, from (rows, 2, evidence)."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

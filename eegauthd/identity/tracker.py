@@ -1,6 +1,7 @@
 """Notices that the wearer has changed, by comparing the newest signal with the wearing's own past."""
 
-from typing import NamedTuple
+import math
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,33 +10,47 @@ from eegauthd.identity.scoring import Scorer
 
 
 class Test(NamedTuple):
-    """Compares the last `recent` seconds with a reference that ends `gap` seconds before them.
+    """Compares the last `recent` seconds with a reference that ends `gap` seconds or more before them.
 
-    It runs while the wearing gives it a reference of `shortest` seconds or more, and takes up to `longest`.
-    An `opening` test ends once the wearing has outgrown that.
+    It waits for a reference of `shortest` seconds, and takes `longest` at most. Calibration lets it have
+    `share` of the false locks.
     """
 
+    reference: Literal["opening", "latest", "all", "start"]
     recent: int
     gap: int
     shortest: int
-    longest: int
-    opening: bool = False
+    longest: float
+    share: float
+
+    def span(self, seconds: int) -> tuple[int, int] | None:
+        """The reference's first second and its end, so many seconds into a wearing; None if not due."""
+        end = seconds - self.recent - self.gap
+        if end < self.shortest or (self.reference == "opening" and end > self.longest):
+            return None
+        return (0, self.shortest) if self.reference == "start" else (int(max(0, end - self.longest)), end)
 
 
 # Signal joins a reference only once it has left the `recent` part, so the longer tests still see the old
 # wearer when the shorter ones have been fooled. A short reference is a rough one, so the opening of a wearing
 # has tests, and thresholds, of its own.
 SUDDEN = (
-    Test(8, 1, 3, 14, opening=True),
-    Test(20, 1, 3, 14, opening=True),
-    *(Test(recent, 1, 15, 40) for recent in (4, 8, 16, 24)),
+    Test("opening", 8, 1, 3, 14, share=0.02),
+    Test("opening", 20, 1, 6, 14, share=0.02),
+    Test("latest", 4, 1, 15, 40, share=0.15),
+    Test("latest", 10, 1, 15, 40, share=0.04),
+    Test("latest", 24, 1, 15, 40, share=0.45),
 )
-# For changes too slow to make a step. The last one's reference stays at the start of the wearing.
-GRADUAL = (Test(20, 60, 15, 40), Test(40, 60, 60, 60))
+# For changes too slow to make a step.
+GRADUAL = (
+    Test("all", 24, 24, 30, math.inf, share=0.1),
+    Test("all", 30, 60, 30, math.inf, share=0.12),
+    Test("start", 60, 60, 120, 120, share=0.1),
+)
 TESTS = (*SUDDEN, *GRADUAL)
 SEED_S = 4  # of the signal before a vouch, which starts the reference
-_ANCHOR = TESTS[-1]
-_MEMORY = max(test.recent + test.gap + test.longest for test in TESTS) + 1
+_START_S = TESTS[-1].shortest
+_MEMORY = 91  # seconds: the furthest that a test looks back, but for the wearing's start
 
 
 class History:
@@ -43,35 +58,27 @@ class History:
 
     def __init__(self) -> None:
         self.seconds = 0
-        self._sums = np.zeros((_MEMORY, 0))
-        self._start = np.zeros(0)
+        self._sums: dict[int, np.ndarray] = {}
 
     def add(self, second: np.ndarray) -> None:
         if not self.seconds:
-            self._sums = np.zeros((_MEMORY, len(second)))
-        self._sums[(self.seconds + 1) % _MEMORY] = self.total + second
+            self._sums[0] = np.zeros(len(second))
+        self._sums[self.seconds + 1] = self._sums[self.seconds] + second
         self.seconds += 1
-        if self.seconds == _ANCHOR.longest:
-            self._start = self.total / self.seconds
+        if (old := self.seconds - _MEMORY) > 0 and old != _START_S:
+            del self._sums[old]
 
-    @property
-    def total(self) -> np.ndarray:
-        return self._sums[self.seconds % _MEMORY]
+    def mean(self, first: int, end: int) -> np.ndarray:
+        return (self._sums[end] - self._sums[first]).astype(np.float32) / np.float32(end - first)
 
     def stretches(self) -> tuple[list[int], np.ndarray]:
-        """The tests that are due, and their references and recent parts: (2, tests, evidence)."""
-        ready, spans = [], []
-        for index, (recent, gap, shortest, longest, opening) in enumerate(TESTS):
-            end = self.seconds - recent - gap
-            if end >= shortest and not (opening and end > longest):
-                ready.append(index)
-                spans.append([(max(0, end - longest), end), (self.seconds - recent, self.seconds)])
-        first, last = np.array(spans, int).reshape(-1, 2, 2).T
-        means = (self._sums[last % _MEMORY] - self._sums[first % _MEMORY]).astype(np.float32)
-        means /= (last - first)[..., None].astype(np.float32)
-        if ready and TESTS[ready[-1]] is _ANCHOR:
-            means[0, -1] = self._start
-        return ready, means
+        """The tests that are due, and their references and recent parts: (tests, 2, evidence)."""
+        now = self.seconds
+        spans = {index: span for index, test in enumerate(TESTS) if (span := test.span(now))}
+        pairs = [
+            (self.mean(*span), self.mean(now - TESTS[index].recent, now)) for index, span in spans.items()
+        ]
+        return list(spans), np.array(pairs)
 
 
 class Tracker:
@@ -86,5 +93,5 @@ class Tracker:
         ready, stretches = self.history.stretches()
         if not ready:
             return 1.0
-        margins = (self._scorer.likeness(*stretches) - self._lock[ready]) / (self._usual - self._lock)[ready]
+        margins = (self._scorer.likeness(stretches) - self._lock[ready]) / (self._usual - self._lock)[ready]
         return float(np.nan_to_num(margins.min(), nan=0.0).clip(max=1))

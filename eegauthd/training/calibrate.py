@@ -21,7 +21,7 @@ _SHOWN_BY, _TAIL_SPAN = (
     8,
 )  # a chance is shown once so many values exceed it; the slope is taken over this factor
 _FEWEST_EPISODES = 2
-_LOCKS_AN_HOUR = 0.1  # for each test
+_LOCKS_AN_HOUR = 0.8  # summed over tests that mostly fire together, on models weaker than the final one
 _EPISODE_S = 60  # the worst moment of each such stretch counts as one chance of a false lock
 
 
@@ -80,9 +80,9 @@ class Trials:
             ready, means = history.stretches()
             for row, test in enumerate(ready):
                 if test in tests:
-                    stretches[test].append(means[:, row])
+                    stretches[test].append(means[row])
         for test, pairs in stretches.items():
-            likeness = scorer.likeness(*np.stack(pairs, axis=1))
+            likeness = scorer.likeness(np.stack(pairs))
             episodes = np.array_split(likeness, max(1, round(len(likeness) / _EPISODE_S)))
             self.lows[test] += [float(episode.min()) for episode in episodes]
             self.likenesses[test] += [float(np.median(episode)) for episode in episodes]
@@ -129,9 +129,9 @@ def lock_thresholds(trials: Trials, locks_an_hour: float) -> tuple[list[float], 
     """
     locks: list[float] = []
     usual: list[float] = []
-    for lows, medians in zip(trials.lows, trials.likenesses, strict=True):
+    for test, lows, medians in zip(TESTS, trials.lows, trials.likenesses, strict=True):
         if len(lows) >= _FEWEST_EPISODES:
-            chance = np.array([locks_an_hour * _EPISODE_S / 3600])
+            chance = np.array([test.share * locks_an_hour * _EPISODE_S / 3600])
             lock = -float(_upper_bound([-low for low in lows], len(lows), chance)[0][0])
             locks.append(lock)
             usual.append(max(float(np.median(medians)), lock + 1e-3))

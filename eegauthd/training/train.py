@@ -23,6 +23,7 @@ from eegauthd.training.recipe import Recipe
 from eegauthd.training.splits import training_set
 
 FEWEST_PEOPLE, FEWEST_TO_CALIBRATE = 3, 6
+_MOST_FOLDS, _PEOPLE_TRACED = 6, 150
 _FIT_HOP = 1.0
 
 Traces = Mapping[Entry, list[Observation]]
@@ -46,8 +47,8 @@ def train(
     if len(people) < fewest:
         raise UserError(f"training needs {fewest} people or more, and has {len(people)}")
     encoder = recipe.build(corpus.shape()).eval()
-    # A small cohort is split finely, or the models that set its thresholds would be far worse than its own.
-    folds = max(3, min(len(people) // 2, 90 // len(people))) if encoder.fixed_features else 3
+    # Few are held out at a time, or the models that set the thresholds would be far worse than the final one.
+    folds = min(len(people) // 2, _MOST_FOLDS) if encoder.fixed_features else 3
     splits = list(_splits(people, folds, trainer.seed)) if calibrate else []
     hop = Decision().hop if calibrate and encoder.fixed_features else _FIT_HOP
     if not encoder.fixed_features:
@@ -91,9 +92,9 @@ def train(
 
 
 def _splits(people: list[str], folds: int, seed: int) -> Iterator[tuple[list[str], list[str]]]:
-    """People to learn from, and people to stand in for strangers. Most pairs meet in `folds` shuffles."""
+    """People to learn from, and people to stand in for strangers. Small cohorts are shuffled more often."""
     random = np.random.default_rng(seed)
-    for _ in range(folds):
+    for _ in range(min(folds, 1 + _PEOPLE_TRACED // len(people))):
         order = random.permutation(people).tolist()
         for fold in range(folds):
             yield sorted(set(people) - set(order[fold::folds])), order[fold::folds]
@@ -119,7 +120,7 @@ class _Backend:
         runs = [self._runs[person] for person in people if self._runs[person]]
         if len(runs) < 2:
             raise UserError(f"too few people have usable signal; there is none of {', '.join(self.unusable)}")
-        self.whitener.fit(runs, self._encoder.informative(torch.cat([run for own in runs for run in own])))
+        self.whitener.fit(runs, self._encoder.prior)
         self.cohort = np.stack([unit(self.whitener(run).numpy()).mean(axis=0) for own in runs for run in own])
         self.scorer = CohortScorer(self.whitener, self._encoder.channel_map(), self.cohort)
 

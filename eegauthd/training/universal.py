@@ -29,7 +29,7 @@ from eegauthd.training.corpus import Corpus
 _STEPS, _BATCH, _LEARNING_RATE = 1200, 128, 5e-3
 _SHORTEST_TAKE_S = 30
 _CHANNEL_COUNTS = (1, 2, 3, 4, 4, 4)  # drawn from, so that the comparers learn what few channels are worth
-_LOCKS_AN_HOUR = 0.15
+_LOCKS_AN_HOUR = 1.6
 
 
 class Headset:
