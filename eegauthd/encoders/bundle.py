@@ -35,7 +35,10 @@ class Calibration(msgspec.Struct, frozen=True):
 
 
 class Description(msgspec.Struct, frozen=True, kw_only=True):
-    """`montage` is None for a model that takes any; `calibration` for one that only gives scores."""
+    """`montage` is None for a model that takes any, whose `heads` lists its training people by device.
+
+    `calibration` is None for a model that only gives scores.
+    """
 
     format: int = FORMAT
     name: str

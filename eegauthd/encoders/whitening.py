@@ -77,10 +77,10 @@ class Whitener(Portable):
         self.axes = torch.zeros(len(used), len(values))
         self.axes[used] = axes
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *more: Any, **options: Any) -> None:
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *more: Any, **options: Any) -> None:
         for name, _ in list(self.named_buffers()):
-            setattr(self, name, torch.empty_like(state[prefix + name]))
-        super()._load_from_state_dict(state, prefix, *more, **options)
+            setattr(self, name, torch.empty_like(state_dict[prefix + name]))
+        super()._load_from_state_dict(state_dict, prefix, *more, **options)
         self.fitted = len(self.mean) > 0
 
 

@@ -16,7 +16,6 @@ from eegauthd.evaluation.folds import FOLDS, Fold, divide, held_out
 from eegauthd.evaluation.identification import Learner
 from eegauthd.evaluation.open_set import PROBE_S, open_set
 from eegauthd.evaluation.outcome import ANOTHER_DAY, SAME_VISIT, Outcome
-from eegauthd.evaluation.scores import Probe, Scores
 from eegauthd.evaluation.takeover import SHORTEST_S, takeover
 from eegauthd.identity.model import Model
 from eegauthd.training.corpus import Corpus
@@ -64,9 +63,7 @@ class Bench:
         found = open_set(self._folds(calibrate=False), enrol_days=self.enrol_days)
         if not found.trials:
             raise UserError("no recording that probes is long enough for one probe")
-        scores = Scores.of_trials(
-            [(t.enrolled, Probe(t.person, t.path, t.start_s), t.score) for t in found.trials]
-        )
+        scores = found.scores()
         return Outcome(
             label=label,
             figures={"enrol_days": self.enrol_days, **scores.verification()},
@@ -132,7 +129,10 @@ class Bench:
         if isinstance(self.subject, Recipe):
             return None
         bundle, people = self.subject.bundle, self.corpus.people
-        if not (seen := sorted(set(bundle.description.heads.get(IDENTITY, ())) & set(people))):
+        trained_on = bundle.description.heads.get(
+            IDENTITY if bundle.montage else self.corpus.montage.device, ()
+        )
+        if not (seen := sorted(set(trained_on) & set(people))):
             return None
         fact = f"{bundle.name} was trained on {len(seen)} of these {len(people)} people, such as {seen[0]}"
         if bundle.path in shipped_models().values():

@@ -66,7 +66,7 @@ def _admitted_at(model: Model, gallery: Gallery, observations: Iterable[Observat
 
 
 def median(name: str, times: Sequence[tuple[str, float]]) -> dict[str, object]:
-    """The median of people's times, with an interval from resampling them. Never is infinity, shown as None."""
+    """The median of people's times, with an interval from resampling them. An infinite one is None."""
     if not times:
         return {name: None, f"{name}_interval": None}
     people, who = np.unique([person for person, _ in times], return_inverse=True)

@@ -9,6 +9,7 @@ import numpy as np
 from eegauthd.config import Decision
 from eegauthd.errors import UserError
 from eegauthd.evaluation.folds import ENROLMENT_S, Fold, divide, enrol
+from eegauthd.evaluation.scores import Probe, Scores
 from eegauthd.identity.gallery import matcher_of
 from eegauthd.identity.model import Model
 from eegauthd.identity.offline import trace
@@ -32,6 +33,11 @@ class OpenSet:
     trials: list[Trial] = field(default_factory=list)
     embeddings: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     people: list[str] = field(default_factory=list)
+
+    def scores(self) -> Scores:
+        return Scores.of_trials(
+            [(t.enrolled, Probe(t.person, t.path, t.start_s), t.score) for t in self.trials]
+        )
 
 
 def open_set(folds: Iterable[Fold], *, enrol_days: int = 1, enrol_seconds: float = ENROLMENT_S) -> OpenSet:

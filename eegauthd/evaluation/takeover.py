@@ -76,7 +76,7 @@ def _test_fold(model: Model, corpus: Corpus, results: _Results) -> None:
         for index in np.resize(random.permutation(len(others)), SWAPS if others else 0):
             stranger = corpus.samples(others[index])
             start = min(round(SWAP_AT_S * rate), len(stranger) - round((WITHIN_S + 1) * rate))
-            trusted = try_swap(model, samples, observations, stranger[start:], SEAMLESS_S)
+            trusted = try_swap(model, samples, observations, stranger[start:])
             if trusted is not None:
                 results.swaps.append((entry.person, seconds_to_catch(trusted)))
     for person, session in dict.fromkeys((entry.person, entry.session) for entry in entries):
@@ -87,19 +87,24 @@ def _test_fold(model: Model, corpus: Corpus, results: _Results) -> None:
 
 
 def try_swap(
-    model: Model, owner: np.ndarray, observations: list[Observation], stranger: np.ndarray, fade: float
+    model: Model,
+    owner: np.ndarray,
+    observations: list[Observation],
+    stranger: np.ndarray,
+    *,
+    at: int = SWAP_AT_S,
+    fade: float = SEAMLESS_S,
+    within: float = WITHIN_S,
 ) -> np.ndarray | None:
-    """Whether each frame is trusted, from the start of a fade at `SWAP_AT_S` to `WITHIN_S` after its end.
+    """Whether each frame is trusted, from the start of a fade `at` so many seconds to `within` of its end.
 
     `observations` are the owner's. None if the owner was not trusted when the fade began.
     """
     rate, hop, decider = model.montage.rate, _SETTINGS.hop, _decider(model)
-    if not _wear(decider, observations[: round(SWAP_AT_S / hop)], vouch=True)[-1]:
+    if not _wear(decider, observations[: round(at / hop)], vouch=True)[-1]:
         return None
-    swapped = swap(owner[: round((SWAP_AT_S + fade) * rate)], stranger, rate, fade)
-    changing = swapped[
-        round((SWAP_AT_S - _LEAD_IN_S) * rate) : round((SWAP_AT_S + round(fade) + WITHIN_S) * rate)
-    ]
+    swapped = swap(owner[: round((at + fade) * rate)], stranger, rate, fade)
+    changing = swapped[round((at - _LEAD_IN_S) * rate) : round((at + round(fade) + within) * rate)]
     return _wear(decider, trace(model, changing, hop)[round(_LEAD_IN_S / hop) :], vouch=False)
 
 

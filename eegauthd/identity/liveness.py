@@ -67,7 +67,7 @@ class Liveness:
         self.fault = "not_eeg" if synthetic else "replay" if replayed else None
 
     def _spectral_shape(self, signal: np.ndarray) -> np.ndarray:
-        """Log median power in each band, then of the rhythms' band over the highest peak; means over channels."""
+        """Log median power in each band, then in the rhythms' over the highest peak; mean of channels."""
         spectrum = np.fft.rfft(signal * self._taper)
         power = spectrum.real**2 + spectrum.imag**2 + 1e-12
         medians = np.array([np.sort(power[:, low:high])[:, (high - low) // 2] for low, high in self._bins])

@@ -89,7 +89,7 @@ class Headset:
         position = (np.arange(self.channels) + random.integers(self.channels, size=(rows, 1))) % self.channels
         kept = position < random.choice(_CHANNEL_COUNTS, (rows, 1))
         thinned: list[list[Any]] = [[], []]
-        for kind, wanted in enumerate([kept, kept[:, self._pairs].all(axis=1)]):
+        for kind, wanted in enumerate([kept, kept[:, self._pairs[0]] & kept[:, self._pairs[1]]]):
             units = np.argsort(~wanted, axis=1, kind="stable")[:, : wanted.sum(axis=1).max()]
             at = (np.arange(rows)[:, None], units)
             for side, result in zip(sides, thinned, strict=True):
@@ -127,7 +127,11 @@ def universal_bundle(headsets: Sequence[Headset], notify: Callable[[str], None],
     thresholds = Calibration(
         tuple(np.max(admit, axis=0).tolist()), float(np.median(pooled.scores)), tuple(locks), tuple(usual)
     )
-    description = Description(name=ARCH, arch=ARCH, window=WINDOW_S, calibration=thresholds)
+    seen = {
+        h.device: tuple(sorted({t.person for o in headsets if o.device == h.device for t in o.takes}))
+        for h in headsets
+    }
+    description = Description(name=ARCH, arch=ARCH, heads=seen, window=WINDOW_S, calibration=thresholds)
     return Bundle(description, collect(comparers=fit_comparers(headsets, seed)))
 
 
@@ -164,7 +168,7 @@ def _standardise(
 ) -> None:
     """Put the output on a common scale, since thresholds are set with other weights than they are used with.
 
-    For naming, strangers' 90th and 99.8th percentiles become 0 and 1. For tracking, a wearer's 1st and 50th do.
+    Strangers' 90th and 99.8th percentiles become 0 and 1 for naming; a wearer's 1st and 50th for tracking.
     """
     same = np.full(1000, one_wearing)
     draws = [h.thin(random, h.draw(random, same, one_wearing)) for h in headsets for _ in range(24)]
