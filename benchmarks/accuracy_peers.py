@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
-from eegauthd.evaluation.folds import ENROLMENT_S, FOLDS, divide
+from eegauthd.evaluation.folds import FOLDS, divide
 from eegauthd.evaluation.metrics import roc
 from eegauthd.evaluation.open_set import PROBE_S
+from eegauthd.identity.enrolment import USUAL_S
 from eegauthd.training.corpus import Corpus
 
 WINDOW_S, WIDE = 2, (1, 45)
@@ -122,7 +123,7 @@ def peer_errors(corpus: Corpus) -> Iterator[tuple[str, float]]:
                 np.stack([block for _, block in blocks]),
             )
             for person in tested:
-                scores = enrol(features[divide(corpus, person, 1)[0][0]][: ENROLMENT_S // WINDOW_S])(probes)
+                scores = enrol(features[divide(corpus, person, 1)[0][0]][: USUAL_S // WINDOW_S])(probes)
                 genuine += scores[owners == person].tolist()
                 impostor += scores[owners != person].tolist()
         yield name, roc(genuine, impostor).eer

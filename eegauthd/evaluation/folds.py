@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from eegauthd.identity.enrolment import make_enrolment
+from eegauthd.identity.enrolment import USUAL_S, make_enrolment
 from eegauthd.identity.model import Model
 from eegauthd.identity.offline import Observation, seconds_of, trace
 from eegauthd.identity.template import Enrolment, Template
@@ -12,7 +12,6 @@ from eegauthd.recordings.manifest import Entry
 from eegauthd.training.corpus import Corpus
 
 FOLDS = 3
-ENROLMENT_S = 60
 
 Fold = tuple[Model, Corpus]
 
@@ -39,14 +38,12 @@ def divide(corpus: Corpus, person: str, enrol_days: int) -> tuple[list[Entry], l
     return enrolling, [entry for entry in own if entry.session in sessions[enrol_days:]]
 
 
-def enrol(
-    model: Model, corpus: Corpus, enrol_days: int, hop: float, seconds: float = ENROLMENT_S
-) -> list[Template]:
+def enrol(model: Model, corpus: Corpus, enrol_days: int, hop: float) -> list[Template]:
     """Everybody's template. Somebody without usable signal gets one with no enrolments."""
     templates = []
     for person in corpus.people:
         heads = (
-            corpus.samples(entry)[: round(seconds * corpus.montage.rate)]
+            corpus.samples(entry)[: round(USUAL_S * corpus.montage.rate)]
             for entry in divide(corpus, person, enrol_days)[0]
         )
         enrolments = (summary(model, trace(model, samples, hop), hop) for samples in heads)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eegauthd.config import Decision
 from eegauthd.errors import UserError
-from eegauthd.evaluation.folds import ENROLMENT_S, Fold, divide, enrol
+from eegauthd.evaluation.folds import Fold, divide, enrol
 from eegauthd.evaluation.scores import Probe, Scores
 from eegauthd.identity.gallery import matcher_of
 from eegauthd.identity.model import Model
@@ -40,11 +40,11 @@ class OpenSet:
         )
 
 
-def open_set(folds: Iterable[Fold], *, enrol_days: int = 1, enrol_seconds: float = ENROLMENT_S) -> OpenSet:
+def open_set(folds: Iterable[Fold], *, enrol_days: int = 1) -> OpenSet:
     result = OpenSet()
     for model, corpus in folds:
         hop = Decision().hop if model.spectral else _NETWORK_HOP
-        templates = [t for t in enrol(model, corpus, enrol_days, hop, enrol_seconds) if t.enrolments]
+        templates = [t for t in enrol(model, corpus, enrol_days, hop) if t.enrolments]
         if not templates:
             raise UserError("nobody has usable signal to enrol on")
         matcher = matcher_of(model, templates)

@@ -10,6 +10,13 @@ FIRST_LOOK_S, FIRST_REJECTION_S, LONGEST_ATTEMPT_S = 5, 12, 30
 STEPS_A_DECADE = 4
 _EARLY_ATTEMPTS, _EARLY_SHARE = 5, 0.9
 
+_HEAD_START = 1.2
+
+
+def head_start(seconds: np.ndarray | int) -> np.ndarray | float:
+    """Added to a score, here and in calibration. Short probes score low, whoever gives them."""
+    return _HEAD_START / seconds
+
 
 def threshold(calibration: Calibration, false_accept_rate: float, people: int, attempt: int) -> float:
     """The score that admits, on a wearing's `attempt` (from 1) against so many enrolled people.

@@ -191,6 +191,7 @@ class Decider:
 
     def _judge(self, attempt: list[np.ndarray]) -> None:
         name, score = self._gallery.best(np.mean(attempt, axis=0))
+        score += float(admission.head_start(len(attempt)))
         rate, people = self._settings.false_accept_rate, len(self._gallery)
         if score > admission.threshold(self._calibration, rate, people, self._wearing.attempts):
             self._admit(name, "eeg", attempt)

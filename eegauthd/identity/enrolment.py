@@ -13,7 +13,7 @@ from eegauthd.identity.model import Model
 from eegauthd.identity.replay import ReplayMemory
 from eegauthd.identity.template import Enrolment
 
-SHORTEST_S = 10
+SHORTEST_S, USUAL_S = 10, 60
 _LONGEST_DOUBT_S = 10
 
 _PROBLEMS = {

@@ -12,8 +12,8 @@ from eegauthd.identity.scoring import Scorer
 class Test(NamedTuple):
     """Compares the last `recent` seconds with a reference that ends `gap` seconds or more before them.
 
-    It waits for a reference of `shortest` seconds, and takes `longest` at most. Calibration lets it have
-    `share` of the false locks.
+    It waits for a reference of `shortest` seconds, and takes `longest` at most. Calibration lets it make
+    so many false `locks` an hour. The tests mostly fire together, so the total is well below their sum.
     """
 
     reference: Literal["opening", "latest", "all", "start"]
@@ -21,7 +21,7 @@ class Test(NamedTuple):
     gap: int
     shortest: int
     longest: float
-    share: float
+    locks: float
 
     def span(self, seconds: int) -> tuple[int, int] | None:
         """The reference's first second and its end, so many seconds into a wearing; None if not due."""
@@ -35,17 +35,17 @@ class Test(NamedTuple):
 # wearer when the shorter ones have been fooled. A short reference is a rough one, so the opening of a wearing
 # has tests, and thresholds, of its own.
 SUDDEN = (
-    Test("opening", 8, 1, 3, 14, share=0.02),
-    Test("opening", 20, 1, 6, 14, share=0.02),
-    Test("latest", 4, 1, 15, 40, share=0.15),
-    Test("latest", 10, 1, 15, 40, share=0.04),
-    Test("latest", 24, 1, 15, 40, share=0.45),
+    Test("opening", 8, 1, 3, 14, locks=0.015),
+    Test("opening", 20, 1, 6, 14, locks=0.02),
+    Test("latest", 4, 1, 15, 40, locks=0.1),
+    Test("latest", 10, 1, 15, 40, locks=0.03),
+    Test("latest", 24, 1, 15, 40, locks=0.6),
 )
 # For changes too slow to make a step.
 GRADUAL = (
-    Test("all", 24, 24, 30, math.inf, share=0.1),
-    Test("all", 30, 60, 30, math.inf, share=0.12),
-    Test("start", 60, 60, 120, 120, share=0.1),
+    Test("all", 24, 24, 30, math.inf, locks=0.1),
+    Test("all", 30, 60, 30, math.inf, locks=0.12),
+    Test("start", 60, 60, 120, 120, locks=0.1),
 )
 TESTS = (*SUDDEN, *GRADUAL)
 SEED_S = 4  # of the signal before a vouch, which starts the reference

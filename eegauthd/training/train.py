@@ -17,10 +17,11 @@ from eegauthd.identity.model import Embedder
 from eegauthd.identity.offline import Observation, seconds_of, trace
 from eegauthd.identity.scoring import unit
 from eegauthd.recordings.manifest import Entry
-from eegauthd.training.calibrate import Take, Trials, calibration, extrapolation_note
+from eegauthd.training.calibrate import calibration, extrapolation_note
 from eegauthd.training.corpus import Corpus
 from eegauthd.training.recipe import Recipe
 from eegauthd.training.splits import training_set
+from eegauthd.training.trials import Take, Trials
 
 FEWEST_PEOPLE, FEWEST_TO_CALIBRATE = 3, 6
 _MOST_FOLDS, _PEOPLE_TRACED = 6, 150
@@ -64,7 +65,7 @@ def train(
     backend = _Backend(encoder, traces, hop, recipe.samples_per_person)
     for person in backend.unusable:
         notify(f"{person} is left out: no window is usable (`eegauthd doctor --source file:PATH` says why)")
-    trials = Trials.empty()
+    trials = Trials()
     for index, (learners, strangers) in enumerate(splits):
         backend.fit(learners)
         takes = backend.takes(strangers)

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from eegauthd.config import Decision
-from eegauthd.encoders.bundle import Bundle, Calibration, Description, collect
+from eegauthd.encoders.bundle import Bundle, Description, collect
 from eegauthd.encoders.universal import (
     ARCH,
     MANY_CHANNELS,
@@ -23,13 +23,14 @@ from eegauthd.errors import UserError
 from eegauthd.identity.model import Embedder
 from eegauthd.identity.offline import seconds_of, trace
 from eegauthd.identity.pairwise import PairwiseScorer
-from eegauthd.training.calibrate import Take, Trials, admission_thresholds, lock_thresholds
+from eegauthd.training.calibrate import admission_thresholds, calibration
 from eegauthd.training.corpus import Corpus
+from eegauthd.training.trials import Take, Trials
 
 _STEPS, _BATCH, _LEARNING_RATE = 1200, 128, 5e-3
 _SHORTEST_TAKE_S = 30
 _CHANNEL_COUNTS = (1, 2, 3, 4, 4, 4)  # drawn from, so that the comparers learn what few channels are worth
-_LOCKS_AN_HOUR = 1.6
+_LENIENCE = 1.5  # times the false locks of a model trained for the headset
 
 
 class Headset:
@@ -113,20 +114,17 @@ def train_universal(corpora: Sequence[Corpus], notify: Callable[[str], None], se
 
 def universal_bundle(headsets: Sequence[Headset], notify: Callable[[str], None], seed: int = 0) -> Bundle:
     """Admission takes the strictest of the headsets and channel counts; locks take them all together."""
-    admit, pooled = [], Trials.empty()
+    admit, pooled = [], Trials()
     for headset in headsets:
         notify(f"setting thresholds on {headset.device}, with weights from the other headsets")
         scorer = headset.scorer(fit_comparers([h for h in headsets if h.device != headset.device], seed))
         for takes in headset.views():
-            trials = Trials.empty()
+            trials = Trials()
             trials.add_strangers(scorer, takes)
             admit.append(admission_thresholds(trials))
         pooled.add_strangers(scorer, headset.takes)
         pooled.add_wearings(scorer, headset.takes)
-    locks, usual = lock_thresholds(pooled, _LOCKS_AN_HOUR)
-    thresholds = Calibration(
-        tuple(np.max(admit, axis=0).tolist()), float(np.median(pooled.scores)), tuple(locks), tuple(usual)
-    )
+    thresholds = calibration(pooled, np.max(admit, axis=0), _LENIENCE)
     seen = {
         h.device: tuple(sorted({t.person for o in headsets if o.device == h.device for t in o.takes}))
         for h in headsets

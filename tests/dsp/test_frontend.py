@@ -31,14 +31,19 @@ def last_frame(samples, montage=MONTAGE, spare=1):
     window=st.sampled_from([0.5, 1.0, 2.0, 5.0]),
     hop=st.sampled_from([0.05, 0.2, 0.33, 1.0]),
     cuts=st.lists(st.floats(0, 1), max_size=40),
-    holes=st.lists(st.tuples(st.floats(0, 1), st.integers(1, 80), st.sampled_from([np.nan, np.inf])), max_size=3),
+    holes=st.lists(
+        st.tuples(st.floats(0, 1), st.integers(1, 80), st.sampled_from([np.nan, np.inf])), max_size=3
+    ),
 )
 def test_chunking_never_changes_the_frames(rates, window, hop, cuts, holes):
     montage, spec = Montage("lab", SITES, rates[0]), SignalSpec(rates[1], window, (0.7, 45), notch=True)
     samples = eeg(23, montage) + 60_000
     for where, length, value in holes:
         samples[int(where * len(samples)) :][:length, : 1 + length % 4] = value
-    whole, frontend = Frontend(montage, spec, hop, spare=1).push(samples), Frontend(montage, spec, hop, spare=1)
+    whole, frontend = (
+        Frontend(montage, spec, hop, spare=1).push(samples),
+        Frontend(montage, spec, hop, spare=1),
+    )
     chunks = np.split(samples, sorted(int(cut * len(samples)) for cut in cuts))
     pieces = [frame for chunk in chunks for frame in frontend.push(chunk)]
     assert len(pieces) == len(whole) >= int(23 / hop) - 1
@@ -75,7 +80,10 @@ def test_windows_of_two_lengths_end_on_the_same_signal():
 
 @pytest.mark.parametrize("mains", [50, 60])
 def test_either_mains_is_removed_without_a_setting(mains):
-    clean, humming = (Conditioner(250, 4, SPEC).process(eeg() + size * np.sin(2 * np.pi * mains * TIME)) for size in (0, 200))
+    clean, humming = (
+        Conditioner(250, 4, SPEC).process(eeg() + size * np.sin(2 * np.pi * mains * TIME))
+        for size in (0, 200)
+    )
     assert np.abs(humming - clean)[:, 1000:].max() < 1
     assert last_frame(eeg() + 200 * np.sin(2 * np.pi * mains * TIME)).quality == ("good",) * 4
 
@@ -106,7 +114,9 @@ def test_no_head(samples, word):
 
 
 def test_clipping_is_seen_without_known_rails():
-    frame = last_frame(np.clip(1e5 * np.sin(2 * np.pi * 3 * TIME) + NOISE, -1000, 1000), Montage("lab", SITES, 250))
+    frame = last_frame(
+        np.clip(1e5 * np.sin(2 * np.pi * 3 * TIME) + NOISE, -1000, 1000), Montage("lab", SITES, 250)
+    )
     assert frame.fault is not None
     assert "railed" in frame.quality
 
@@ -126,7 +136,9 @@ def test_a_bad_channel_is_done_without_only_if_the_model_can():
 def test_no_window_spans_a_long_gap():
     samples = eeg(10)
     samples[1000:1040] = np.nan
-    broken = [frame.time for frame in Frontend(MONTAGE, SPEC, 0.2).push(samples) if frame.fault == "packet_loss"]
+    broken = [
+        frame.time for frame in Frontend(MONTAGE, SPEC, 0.2).push(samples) if frame.fault == "packet_loss"
+    ]
     assert (broken[0], broken[-1]) == (4.2, 6.0)
 
 

@@ -162,5 +162,7 @@ def test_the_owner_is_found_in_a_crowd(model, enrolled, ada):
 def test_all_attempts_together_stay_within_the_budget(model, rate, people):
     calibration, steps = model.calibration, np.arange(len(model.calibration.admit))
     thresholds = [admission.threshold(calibration, rate, people, attempt) for attempt in (1, *range(6, 300))]
-    chances = 10 ** -(1 + np.interp(thresholds, calibration.admit, steps, right=np.inf) / admission.STEPS_A_DECADE)
+    chances = 10 ** -(
+        1 + np.interp(thresholds, calibration.admit, steps, right=np.inf) / admission.STEPS_A_DECADE
+    )
     assert 0.8 * rate < people * chances.sum() <= rate * (1 + 1e-9)
