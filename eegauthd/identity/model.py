@@ -1,5 +1,6 @@
 """A bundle put to work on one headset."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
@@ -21,6 +22,7 @@ from eegauthd.identity.pairwise import PairwiseScorer
 from eegauthd.identity.scoring import Scorer
 
 _FEW_WINDOWS = 4
+_BATCH_VALUES, _NETWORK_BATCH = 50_000, 32  # larger batches fall out of the cache, at three times the cost
 
 
 class Embedder:
@@ -42,12 +44,14 @@ class Embedder:
     def frontend(self, hop: float) -> Frontend:
         return Frontend(self._graded, self.signal, hop, columns=self.columns, spare=self._spare)
 
-    def embed(self, windows: np.ndarray) -> np.ndarray:
-        """(batch, channels, samples) to (batch, dimensions), on the CPU."""
+    def embed(self, windows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """Windows of (channels, samples) to (windows, dimensions), on the CPU."""
         if self.spectral and len(windows) <= _FEW_WINDOWS:
-            return self.network(windows)
+            return self.network(np.array(windows))
+        size = max(1, _BATCH_VALUES // windows[0].size) if self.spectral else _NETWORK_BATCH
+        batches = (np.array(windows[start : start + size]) for start in range(0, len(windows), size))
         with torch.inference_mode():
-            return self.network(torch.from_numpy(windows)).numpy()
+            return np.concatenate([self.network(torch.from_numpy(batch)).numpy() for batch in batches])
 
 
 class Model(Embedder):

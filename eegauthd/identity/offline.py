@@ -11,19 +11,18 @@ from eegauthd.identity.scoring import Scorer
 
 Observation = tuple[Frame, np.ndarray | None]
 
-_BATCH_VALUES = 2**17  # in the windows of one batch: few enough to stay in the processor's cache
+_PIECE_S = 20  # of signal, whose windows are held at once
 
 
 def observe(model: Embedder, blocks: Iterable[np.ndarray], hop: float) -> Iterator[Observation]:
     """Each frame, with its embedding if it is usable."""
     frontend = model.frontend(hop)
-    windows = max(8, _BATCH_VALUES // (len(model.columns) * model.signal.samples))
-    step = round(windows * hop * model.montage.rate)
+    step = round(_PIECE_S * model.montage.rate)
     for block in blocks:
         for start in range(0, len(block), step):
             frames = frontend.push(block[start : start + step])
             usable = [frame.window for frame in frames if frame.window is not None]
-            embeddings = iter(model.embed(np.stack(usable)) if usable else ())
+            embeddings = iter(model.embed(usable) if usable else ())
             for frame in frames:
                 yield frame, None if frame.window is None else next(embeddings)
 

@@ -12,7 +12,6 @@ from eegauthd.identity.model import Model
 from eegauthd.service.accelerators import accelerated
 
 MAX_BATCH = 256
-_CPU_BATCH = 32  # more would not stay in the cache
 _BATCH_S = 0.1  # a batch may hold other work up for about this long
 _QUICK_S = 0.002  # no accelerator can repay its start-up and memory below this
 
@@ -28,10 +27,10 @@ class Runner:
         check_compute(compute)
         self.device = "cpu"
         self._model = model
-        self._embed: Embed = self._on_cpu
+        self._embed: Embed = self._model.embed
         sample = sample_windows(model, min(load, MAX_BATCH))
-        self._on_cpu(sample[:1])  # the first call makes plans, and is slow
-        seconds = _time(self._on_cpu, sample)
+        self._model.embed(sample[:1])  # the first call makes plans, and is slow
+        seconds = _time(self._model.embed, sample)
         if compute == "auto" and seconds > _QUICK_S and (found := _accelerators()):
             seconds = self._try(found[0], sample, to_beat=seconds) or seconds
         elif compute not in ("auto", "cpu"):
@@ -45,19 +44,15 @@ class Runner:
                 return self._embed(windows)
             except RuntimeError as error:
                 _report(self.device, error)
-                self.device, self._embed = "cpu", self._on_cpu
+                self.device, self._embed = "cpu", self._model.embed
                 self.batch_limit = 1 + self.batch_limit // 16
-        return self._on_cpu(windows)
-
-    def _on_cpu(self, windows: Sequence[np.ndarray]) -> np.ndarray:
-        pieces = (windows[start : start + _CPU_BATCH] for start in range(0, len(windows), _CPU_BATCH))
-        return np.concatenate([self._model.embed(np.array(piece)) for piece in pieces])
+        return self._model.embed(windows)
 
     def _try(self, device: str, sample: list[np.ndarray], to_beat: float) -> float | None:
         """Move to `device` if it agrees with the CPU and is quick enough, and give its time."""
         try:
             embed = accelerated(self._model.network, device, sample[0].shape, len(sample))
-            expected = self._on_cpu(sample)
+            expected = self._model.embed(sample)
             if not np.linalg.norm(embed(sample) - expected) <= 1e-2 * np.linalg.norm(expected):
                 raise RuntimeError("its embeddings differ from the CPU's")
             seconds = _time(embed, sample)
