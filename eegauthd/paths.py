@@ -1,6 +1,7 @@
 """Where config, state and sockets live: by XDG, or all under `EEGAUTHD_HOME`."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -24,7 +25,8 @@ class Paths:
         if home := os.environ.get("EEGAUTHD_HOME"):
             return cls.under(Path(home))
         folders = platformdirs.PlatformDirs("eegauthd")
-        return cls(folders.user_config_path, folders.user_state_path, folders.user_runtime_path)
+        with warnings.catch_warnings(action="ignore"):  # of its private stand-in for an unset XDG_RUNTIME_DIR
+            return cls(folders.user_config_path, folders.user_state_path, folders.user_runtime_path)
 
     @property
     def config_file(self) -> Path:
