@@ -98,7 +98,6 @@ def run_of(data, number):
     return resample_poly(recording.read()[:, columns_of(MONTAGE.sites, recording.channels)], 25, 16)
 
 
-@pytest.mark.slow
 def test_a_cyton_goes_from_enrolment_through_unplugging_back_to_verifying(data, paths, spawn, tmp_path):
     with Cyton(tmp_path / "tty", run_of(data, 3)) as board:
         source = ["--source", "brainflow:cyton", "--port", board.port]

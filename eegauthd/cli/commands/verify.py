@@ -48,6 +48,6 @@ def verify(
     from eegauthd.service import offline
 
     encode = msgspec.json.Encoder().encode
-    with open(sys.stdout.fileno(), "wb", closefd=False) as output:  # buffered, whatever PYTHONUNBUFFERED says
-        for event in offline.verify(file, chosen, config, paths, templates, vouch):
-            output.write(encode(event) + b"\n")
+    for event in offline.verify(file, chosen, config, paths, templates, vouch):
+        sys.stdout.buffer.write(encode(event) + b"\n")
+    sys.stdout.flush()
