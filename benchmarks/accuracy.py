@@ -79,7 +79,7 @@ def corpus_of(data: Path, name: str) -> Corpus:
 
 
 @lru_cache(maxsize=8)
-def folds_of(data: Path, results: Path, subject: str, name: str) -> list[Fold]:
+def folds_of(data: Path, results: Path, subject: str, name: str, calibrate: bool) -> list[Fold]:
     """No model has seen its test people, and no `any` their kind of headset."""
     corpus = corpus_of(data, name)
     if subject == "any":
@@ -87,7 +87,12 @@ def folds_of(data: Path, results: Path, subject: str, name: str) -> list[Fold]:
     if name == "muse-days":
         return [(choose_model("muse", corpus.montage), corpus)]
     recipe = load_recipe()
-    return list(held_out(corpus, lambda seen: Model(train(seen, recipe, Loop(), name=name), corpus.montage)))
+    return list(
+        held_out(
+            corpus,
+            lambda seen: Model(train(seen, recipe, Loop(), name=name, calibrate=calibrate), corpus.montage),
+        )
+    )
 
 
 def _any_without(data: Path, results: Path, device: str) -> Bundle:
@@ -104,7 +109,7 @@ def measure(data: Path, results: Path, subject: str, protocol: str, row: str) ->
     name, _, days = row.partition("+")
     if subject == "peers":
         return dict(peer_errors(corpus_of(data, name)))
-    folds = folds_of(data, results, subject, name)
+    folds = folds_of(data, results, subject, name, calibrate=protocol != "open-set")
     return {
         "open-set": lambda: open_set(folds, enrol_days=int(days or 1)).scores().verification(),
         "continuous": lambda: continuous(folds, enrol_days=int(days or 1)),
