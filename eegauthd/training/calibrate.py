@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from eegauthd.encoders.bundle import Calibration
 from eegauthd.errors import UserError
@@ -16,6 +16,7 @@ _MARGIN = 0.3  # of the way from the tail's centre to the threshold, over the sq
 _SHOWN_BY = 4  # a chance is shown by the trials once so many of them exceed it
 _TAIL_SPAN = 8  # the tail's slope is taken between that chance and so many times it
 _FEWEST_EPISODES = 2
+_FEWEST_FOR_A_TAIL = 6  # people
 _ENOUGH_CAUGHT = 0.97  # of strangers at one look: a stricter test would only add false locks
 
 
@@ -40,8 +41,12 @@ def admission_thresholds(trials: Trials) -> np.ndarray:
     people = len(trials.people)
     if people < 2:
         raise UserError(f"thresholds need more people with {FIRST_LOOK_S} s of usable signal")
-    levels, spread = _upper_bound(trials.peaks, people * (people - 1) / 2, CHANCES)
+    pairs = people * (people - 1) // 2
+    levels, spread = _upper_bound(trials.peaks, pairs, CHANCES)
     levels = np.maximum(levels, np.quantile(trials.peaks, 1 - CHANCES))
+    if people < _FEWEST_FOR_A_TAIL:  # even the spread is a guess, which Student's t allows for
+        deviations = -stdtrit(max(1, pairs - 1), CHANCES)
+        levels = np.maximum(levels, np.mean(trials.peaks) + np.std(trials.peaks, ddof=1) * deviations)
     return levels + _MARGIN * spread * -ndtri(CHANCES) / np.sqrt(people)
 
 
