@@ -33,7 +33,7 @@ SETS = ("muse", "muse-2014", "auditory", "graz-days", "arithmetic")
 ANY_TRAINED_ON = ("muse", "muse-2014", "arithmetic")
 LONG = ("muse", "auditory", "graz-days")  # recordings long enough for a swap at 90 s
 DAYS = ("graz-days+2", "muse-days", "muse-days+2")  # +2: enrolled on two days
-FEW = ("muse:TP9,TP10", "muse:TP9", "auditory:T7")
+FEW = ("muse:TP9,TP10", "auditory:T7")
 
 _ERRORS = {"eer": "EER", "fnmr_at_1pct_fmr": "FNMR at 1% FMR", "fnmr_at_0.1pct_fmr": "at 0.1%"}
 _ADMISSIONS = {
@@ -64,7 +64,7 @@ TABLES = (
     ("own", "continuous", SETS + DAYS, _ADMISSIONS),
     ("own", "takeover", LONG, _SWAPS),
     ("own", "hard-swaps", LONG[:2], _HARD),
-    ("any", "open-set", SETS + DAYS + FEW, _ERRORS),
+    ("any", "open-set", (*SETS, *DAYS, *FEW, "muse:TP9"), _ERRORS),
     ("any", "continuous", SETS + DAYS + FEW, _ADMISSIONS),
     ("any", "takeover", LONG + FEW, _SWAPS),
     ("any", "hard-swaps", LONG[:2], _HARD),

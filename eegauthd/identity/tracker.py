@@ -22,6 +22,7 @@ class Test(NamedTuple):
     shortest: int
     longest: float
     locks: float
+    last_resort: bool = False  # no other test would see its kind of change
 
     def span(self, seconds: int) -> tuple[int, int] | None:
         """The reference's first second and its end, so many seconds into a wearing; None if not due."""
@@ -36,16 +37,16 @@ class Test(NamedTuple):
 # has tests, and thresholds, of its own.
 SUDDEN = (
     Test("opening", 8, 1, 3, 14, locks=0.015),
-    Test("opening", 20, 1, 6, 14, locks=0.02),
+    Test("opening", 20, 1, 6, 14, locks=0.02, last_resort=True),
     Test("latest", 4, 1, 15, 40, locks=0.1),
     Test("latest", 10, 1, 15, 40, locks=0.03),
     Test("latest", 24, 1, 15, 40, locks=0.6),
 )
 # For changes too slow to make a step.
 GRADUAL = (
-    Test("all", 24, 24, 30, math.inf, locks=0.1),
-    Test("all", 30, 60, 30, math.inf, locks=0.12),
-    Test("start", 60, 60, 120, 120, locks=0.1),
+    Test("all", 24, 24, 30, math.inf, locks=0.1, last_resort=True),
+    Test("all", 30, 60, 30, math.inf, locks=0.12, last_resort=True),
+    Test("start", 60, 60, 120, 120, locks=0.1, last_resort=True),
 )
 TESTS = (*SUDDEN, *GRADUAL)
 SEED_S = 4  # of the signal before a vouch, which starts the reference

@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 from eegauthd.encoders.bundle import Calibration
 from eegauthd.errors import UserError
 from eegauthd.identity.admission import FIRST_LOOK_S, STEPS_A_DECADE
-from eegauthd.identity.tracker import GRADUAL, TESTS
+from eegauthd.identity.tracker import TESTS
 from eegauthd.training.trials import EPISODE_S, Trials
 
 CHANCES = 10 ** -(1 + np.arange(11 * STEPS_A_DECADE + 1) / STEPS_A_DECADE)
@@ -53,7 +53,7 @@ def admission_thresholds(trials: Trials) -> np.ndarray:
 def lock_thresholds(trials: Trials, lenience: float) -> tuple[list[float], list[float]]:
     """For each test, the likeness that ends trust and the usual one, at `lenience` times its false locks.
 
-    A test for slow changes catches half of the strangers at least, whatever that costs. One that the
+    A test of last resort catches half of the strangers at least, whatever that costs. One that the
     recordings are too short for borrows the figures of the one before it.
     """
     locks: list[float] = []
@@ -63,7 +63,7 @@ def lock_thresholds(trials: Trials, lenience: float) -> tuple[list[float], list[
             chance = np.array([lenience * test.locks * EPISODE_S / 3600])
             lock = -_upper_bound([-low for low in found.lows], len(found.lows), chance)[0][0]
             half, enough = np.quantile(found.strangers, [0.5, _ENOUGH_CAUGHT])
-            locks.append(float(np.clip(lock, half if test in GRADUAL else -np.inf, enough)))
+            locks.append(float(np.clip(lock, half if test.last_resort else -np.inf, enough)))
             usual.append(max(float(np.median(found.medians)), locks[-1] + 1e-3))
         elif locks:
             locks.append(locks[-1])

@@ -47,8 +47,8 @@ def scores(name):
 @pytest.mark.parametrize(
     ("name", "model_id", "expected"),
     [
-        ("muse", "eee548cdf9445a6d4001cef0223cb3a3", [0.767, 0.677]),
-        ("any", "f3fe0ddf9008311cd2443bd0aaabf73e", [1.985, 1.2]),
+        ("muse", "61aa1231356c9ff4cd087bf197f4ad26", [0.767, 0.677]),
+        ("any", "9f93ef5396d461a4c4eb414eb6508e9b", [1.985, 1.2]),
     ],
 )
 def test_a_bundle_gives_the_scores_that_it_was_calibrated_on(name, model_id, expected):

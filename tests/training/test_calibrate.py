@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from eegauthd.identity.tracker import GRADUAL, TESTS
+from eegauthd.identity.tracker import TESTS
 from eegauthd.training.calibrate import CHANCES, admission_thresholds, lock_thresholds
 from eegauthd.training.trials import Likenesses, Trials
 
@@ -31,12 +31,12 @@ def test_a_smaller_chance_never_has_a_lower_threshold(people, seed):
     assert (np.diff(thresholds) >= -1e-9).all()
 
 
-@pytest.mark.parametrize(("wearer", "sudden", "gradual"), [(10, 1.88, 1.88), (-1, None, 0)])
-def test_locks_are_neither_needlessly_strict_nor_blind_to_fades(wearer, sudden, gradual):
+@pytest.mark.parametrize(("wearer", "usual", "last_resort"), [(10, 1.88, 1.88), (-1, None, 0)])
+def test_locks_are_neither_needlessly_strict_nor_blind(wearer, usual, last_resort):
     random = np.random.default_rng(0)
     found = Likenesses(
         list(wearer + random.standard_normal(300)), [wearer + 5], list(random.standard_normal(5000))
     )
     for test, lock in zip(TESTS, lock_thresholds(Trials(tests=[found] * len(TESTS)), 1)[0], strict=True):
-        expected = gradual if test in GRADUAL else sudden
+        expected = last_resort if test.last_resort else usual
         assert lock < -3 if expected is None else lock == pytest.approx(expected, abs=0.1)
