@@ -41,10 +41,10 @@ def _compare(arch: str, repeats: int) -> Row:
     encoder = load_recipe(arch).build(Shape(channels, rate, {IDENTITY: ("a", "b")})).eval()
     times = {encoder.for_inference(): [], PLAIN[arch](encoder): []}
     with torch.inference_mode():
-        for _ in range(WARM_UP + repeats):
+        for turn in range(WARM_UP + repeats):
             window = torch.randn(1, channels, encoder.signal.samples)
             embeddings = []
-            for form, taken in times.items():
+            for form, taken in list(times.items())[:: 1 if turn % 2 else -1]:  # going first costs more
                 start = time.process_time()
                 embeddings.append(form(window))
                 taken.append(time.process_time() - start)

@@ -60,7 +60,7 @@ def runs() -> dict[str, str]:
     listening = f"auditory --task listening {CLOSED}"
     for split in ("time", "random"):
         listed[f"listening-{split}-trinet"] = f"{listening} --split {split} --arch trinet"
-        listed[f"listening-{split}-trinet-fast"] = f"{listening} --split {split} {FAST_TRINET}"
+    listed["listening-time-trinet-fast"] = f"{listening} --split time {FAST_TRINET}"
     listed["listening-time-trinet-unclipped"] = f"{listening} --arch trinet --set clip=1e6"
     listed["listening-time-brainprint"] = f"{listening} --arch brainprint --window 5"
     for arch, subject in {"tib-mpcl": TIB, "brainprint": "--arch brainprint --window 1"}.items():
