@@ -22,6 +22,7 @@ from eegauthd.training.population import Population
 from eegauthd.training.trials import Trials
 
 _STEPS, _BATCH, _LEARNING_RATE = 1200, 128, 5e-3
+_ONE_CHANNEL_MARGIN = 0.2  # strangers' scores on a single electrode vary most between headsets
 _LENIENCE = 1.5  # times the false locks of a model trained for the headset
 
 
@@ -45,7 +46,9 @@ def train_universal(corpora: Sequence[Corpus], notify: Callable[[str], None], se
         for h in headsets
     }
     description = Description(name=ARCH, arch=ARCH, heads=seen, window=WINDOW_S, calibration=thresholds)
-    return Bundle(description, collect(comparers=_fit_comparers(headsets, seed)))
+    comparers = _fit_comparers(headsets, seed)
+    comparers.naming.get_buffer("zero")[1] += _ONE_CHANNEL_MARGIN * comparers.naming.get_buffer("unit")[1]
+    return Bundle(description, collect(comparers=comparers))
 
 
 def _fit_comparers(headsets: Sequence[Population], seed: int) -> Comparers:

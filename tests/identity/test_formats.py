@@ -48,7 +48,7 @@ def scores(name):
     ("name", "model_id", "expected"),
     [
         ("muse", "61aa1231356c9ff4cd087bf197f4ad26", [0.767, 0.677]),
-        ("any", "9f93ef5396d461a4c4eb414eb6508e9b", [1.93, 1.045]),
+        ("any", "4817ee54935373212b9660fcb29df684", [1.93, 1.045]),
     ],
 )
 def test_a_bundle_gives_the_scores_that_it_was_calibrated_on(name, model_id, expected):

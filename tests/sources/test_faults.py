@@ -7,7 +7,6 @@ import time
 from contextlib import ExitStack
 
 import numpy as np
-import pytest
 from scipy.signal import resample_poly
 
 from eegauthd.dsp.montage import columns_of
