@@ -68,7 +68,8 @@ class Trials:
         self._track(scorer, joined, range(len(SUDDEN), len(TESTS)))
 
     def _track(self, scorer: Scorer, wearings: list[tuple[str, np.ndarray]], tests: range) -> None:
-        random, kept = np.random.default_rng(0), defaultdict(list)
+        random = np.random.default_rng(0)
+        kept: dict[int, list[tuple[str, np.ndarray]]] = defaultdict(list)
         for person, seconds in wearings:
             for test, pairs in _stretches(seconds, tests).items():
                 likeness = scorer.likeness(pairs)
