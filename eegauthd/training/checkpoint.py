@@ -1,6 +1,7 @@
 """The state of one training stage on disk, from which an interrupted run carries on."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from torch import nn
 
 from eegauthd.encoders.base import Encoder, TrainingSet
 from eegauthd.errors import UserError
-from eegauthd.identity.private_files import write_atomically
+from eegauthd.identity.private_files import PARTIAL_PREFIX, write_atomically
 
 SUFFIX = ".checkpoint"
 
@@ -70,3 +71,11 @@ def restore(path: Path, run: str, state: State) -> None:
     state.best_weights = groups.pop("best", {})
     moments = {int(index): tensors for index, tensors in groups.items()}
     state.optimizer.load_state_dict(state.optimizer.state_dict() | {"state": moments})
+
+
+def discard(folder: Path) -> None:
+    """Delete the checkpoints, and any that a kill left half written. Other files keep the folder."""
+    for path in [*folder.glob(f"*{SUFFIX}"), *folder.glob(f"{PARTIAL_PREFIX}*")]:
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()

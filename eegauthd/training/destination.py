@@ -8,6 +8,7 @@ import msgspec
 
 from eegauthd.encoders.bundle import DESCRIPTION, Bundle, Description, save_bundle
 from eegauthd.errors import UserError
+from eegauthd.identity.private_files import PARTIAL_PREFIX
 
 
 def check_destination(folder: Path) -> None:
@@ -33,7 +34,7 @@ def checkpoint_folder(folder: Path) -> Path:
 def install(bundle: Bundle, folder: Path) -> None:
     """An earlier bundle's files are replaced only once the new ones are whole. Other files stay."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder) as staging:
         save_bundle(bundle, Path(staging))
         for file in list(Path(staging).iterdir()):
             file.replace(folder / file.name)

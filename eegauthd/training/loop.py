@@ -4,7 +4,6 @@ import copy
 import math
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -70,12 +69,9 @@ class Loop:
         self._reseed(stage.name)
 
     def discard_checkpoint(self) -> None:
-        """Call once the result is safely stored. Files that the loop did not write are left alone."""
+        """Call once the result is safely stored."""
         if self._checkpoint:
-            for path in self._checkpoint.glob(f"*{checkpoints.SUFFIX}"):
-                path.unlink()
-            with suppress(OSError):
-                self._checkpoint.rmdir()
+            checkpoints.discard(self._checkpoint)
 
     def _reseed(self, occasion: str) -> None:
         torch.manual_seed(zlib.crc32(f"{self.seed} {occasion}".encode()))

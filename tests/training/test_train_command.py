@@ -72,6 +72,7 @@ def test_a_killed_run_resumes_to_the_same_weights(manifest, tmp_path, spawn):
     wait_until(lambda: (tmp_path / "one" / "model.checkpoint" / "1.checkpoint").exists())
     process.kill()
     assert process.wait() == -signal.SIGKILL
+    (tmp_path / "one" / "model.checkpoint" / ".partial-x").touch()  # as a kill within a write leaves
     assert "resuming after epoch" in command(*arguments, broken).stderr
     command(*arguments, unbroken)
     assert contents(broken) == contents(unbroken)
