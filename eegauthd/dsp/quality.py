@@ -45,7 +45,7 @@ def grade(raw: np.ndarray, rate: float, rails: tuple[float, float] | None = None
         depth, margin = round(_RAIL_SHARE * raw.shape[-1]), 5e-4 * (rails[1] - rails[0])
         railed = (ordered[..., depth] <= rails[0] + margin) | (ordered[..., ~depth] >= rails[1] - margin)
     typical = np.sort(fast, axis=-1)[..., fast.shape[-1] // 2, None]
-    suspect = np.clip(_FAST_OVER_OTHERS * typical, _FAST_SUSPECT_UV, _FAST_NOISY_UV)
+    suspect = np.minimum(np.maximum(_FAST_OVER_OTHERS * typical, _FAST_SUSPECT_UV), _FAST_NOISY_UV)
 
     grades = ((rest > _NOISY_UV) | (fast > suspect)).astype(np.int8)
     grades[white & (rest < _AMPLIFIER_UV)] = Grade.FLAT

@@ -126,7 +126,7 @@ class Decider:
             return None
         history, liveness = tracker.history, self._wearing.liveness
         fingerprints = liveness.fingerprints if liveness else ()
-        return make_enrolment(history.mean(0, history.seconds), history.seconds, fingerprints)
+        return make_enrolment(history.means([(0, history.seconds)])[0], history.seconds, fingerprints)
 
     def _new_wearing(self) -> _Wearing:
         liveness = None if self._replay is None else Liveness(self._model, self._settings.hop, self._replay)

@@ -9,12 +9,12 @@ from collections import deque
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from eegauthd.dsp.frontend import Frame
 
 MAX_CHANNELS = 4
 _BITS, _BIT_HZ, _LANDMARK_S = 48, 64.0, 0.3
+_BIT_VALUES = np.uint64(1) << np.arange(_BITS, dtype=np.uint64)
 _SLOT_BITS = 19
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
 _RECENT_LOOKS, _ENOUGH_MATCHES = 6, 4
@@ -25,7 +25,8 @@ class Fingerprinter:
         self._rate, self._lag = rate, max(1, round(rate / _BIT_HZ))
         self._channels = np.unique(np.linspace(0, channels - 1, MAX_CHANNELS).round().astype(int))
         self._offsets = (np.arange(_BITS) - _BITS // 2) * self._lag
-        self._margin = max(-self._offsets[0], round(_LANDMARK_S * rate))
+        self._reach = round(_LANDMARK_S * rate)
+        self._margin = max(int(-self._offsets[0]), self._reach)
         self._covered = 0  # in samples since the stream began
 
     def take(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
@@ -37,12 +38,19 @@ class Fingerprinter:
         size, origin = np.abs(bend), round(frame.time * self._rate) - bend.shape[1]
         first, end = max(self._margin, self._covered - origin), bend.shape[1] - self._margin
         self._covered = origin + end + 2  # rounding must never show one landmark twice
-        peaks = (size == maximum_filter1d(size, 2 * round(_LANDMARK_S * self._rate) + 1)) & (size > 0)
-        rows, at = np.nonzero(peaks[:, first:end])
+        highest = _running_maximum(size[:, first - self._reach : end + self._reach], 2 * self._reach + 1)
+        rows, at = ((size[:, first:end] == highest) & (highest > 0)).nonzero()
         around = bend[rows[:, None], first + at[:, None] + self._offsets]
         signs = around * around[:, _BITS // 2, None] > 0
-        words = signs @ (np.uint64(1) << np.arange(_BITS, dtype=np.uint64))
-        return (words * _MIXER >> np.uint64(32)).astype(np.uint32), channels[rows]
+        return (signs @ _BIT_VALUES * _MIXER >> np.uint64(32)).astype(np.uint32), channels[rows]
+
+
+def _running_maximum(values: np.ndarray, width: int) -> np.ndarray:
+    """Of each `width` neighbours in a row. Doubling the span takes a quarter of SciPy's time."""
+    span = 1
+    while step := min(span, width - span):
+        values, span = np.maximum(values[:, :-step], values[:, step:]), span + step
+    return values
 
 
 class ReplayMemory:

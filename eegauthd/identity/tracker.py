@@ -1,6 +1,7 @@
 """Notices that the wearer has changed, by comparing the newest signal with the wearing's own past."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -69,24 +70,28 @@ class History:
         if (old := self.seconds - _MEMORY) > 0 and old != _START_S:
             del self._sums[old]
 
-    def mean(self, first: int, end: int) -> np.ndarray:
-        return (self._sums[end] - self._sums[first]).astype(np.float32) / np.float32(end - first)
+    def means(self, spans: Sequence[tuple[int, int]]) -> np.ndarray:
+        """(spans, evidence), for each first second and end."""
+        totals = np.empty((len(spans), len(self._sums[0])), np.float32)
+        for total, (first, end) in zip(totals, spans, strict=True):
+            np.subtract(self._sums[end], self._sums[first], out=total)
+        return totals / np.array([end - first for first, end in spans], np.float32)[:, None]
 
     def stretches(self) -> tuple[list[int], np.ndarray]:
         """The tests that are due, and their references and recent parts: (tests, 2, evidence)."""
         now = self.seconds
-        spans = {index: span for index, test in enumerate(TESTS) if (span := test.span(now))}
-        pairs = [
-            (self.mean(*span), self.mean(now - TESTS[index].recent, now)) for index, span in spans.items()
-        ]
-        return list(spans), np.array(pairs)
+        due = {index: span for index, test in enumerate(TESTS) if (span := test.span(now))}
+        means = self.means(
+            [s for index, span in due.items() for s in (span, (now - TESTS[index].recent, now))]
+        )
+        return list(due), means.reshape(-1, 2, means.shape[1])
 
 
 class Tracker:
     def __init__(self, scorer: Scorer, calibration: Calibration) -> None:
         self.history = History()
         self._scorer = scorer
-        self._lock, self._usual = np.array(calibration.lock), np.array(calibration.usual)
+        self._lock, self._usual = calibration.lock, calibration.usual
 
     def add(self, second: np.ndarray) -> float:
         """Trust: 1 when every test finds the wearer as alike as usual, 0 or less when one finds another."""
@@ -94,5 +99,8 @@ class Tracker:
         ready, stretches = self.history.stretches()
         if not ready:
             return 1.0
-        margins = (self._scorer.likeness(stretches) - self._lock[ready]) / (self._usual - self._lock)[ready]
-        return float(np.nan_to_num(margins.min(), nan=0.0).clip(max=1))
+        likeness = dict(zip(ready, self._scorer.likeness(stretches).tolist(), strict=True))
+        margins = [
+            (alike - self._lock[k]) / (self._usual[k] - self._lock[k]) for k, alike in likeness.items()
+        ]
+        return 0.0 if any(map(math.isnan, margins)) else min(1.0, *margins)

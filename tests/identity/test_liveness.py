@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.identity.model import choose_model
-from eegauthd.identity.replay import ReplayMemory
+from eegauthd.identity.replay import ReplayMemory, _running_maximum
 from eegauthd.sources.simulator import Wearer
 from eegauthd.training.corpus import load_corpus
 from tests.support.wearing import Wearing, states, template_of
@@ -77,3 +77,9 @@ def test_real_wearers_raise_no_alarm(data):
         seen = reasons(Wearing(model, replay=memory).play(corpus.samples(entry)[: 60 * 256]))
         assert "nobody_enrolled" in seen
         assert not seen & {"replay", "not_eeg"}
+
+
+@given(width=st.integers(1, 200))
+def test_the_running_maximum_is_that_of_each_window(width):
+    windows = np.lib.stride_tricks.sliding_window_view(NOISE[:300].T, width, axis=1)
+    np.testing.assert_array_equal(_running_maximum(NOISE[:300].T, width), windows.max(axis=2))
