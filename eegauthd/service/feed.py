@@ -1,5 +1,4 @@
-"""Acquisition: one thread a headset, which reads, filters, cuts windows and reconnects. It never waits
-for the worker."""
+"""Acquisition: one thread a headset, which reads, filters, cuts windows and reconnects."""
 
 import logging
 import threading
@@ -11,14 +10,15 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.events import Reason
 from eegauthd.service import clock
+from eegauthd.service.cue import Cue
 from eegauthd.service.roster import Recogniser, Slot
-from eegauthd.sources.base import Source, SourceError
+from eegauthd.service.understudy import Understudy
+from eegauthd.sources.base import STALL_S, Source, SourceError
 
 if TYPE_CHECKING:
     from eegauthd.dsp.frontend import Frame
 
-STALL_S = 1.5
-MAX_BACKLOG = 256  # frames of one headset that may wait for the worker
+MAX_BACKLOG = 256  # messages of one headset that may wait for the worker
 RETRY_S = (0.25, 4.0)  # the wait before reconnecting doubles from the first to the second
 _STEADY_S = 10.0  # signal for this long resets that wait
 _READ_SLACK_S = 0.3
@@ -60,13 +60,17 @@ class Feed(threading.Thread):
         super().__init__(name="feed", daemon=True)
         self.source = source
         self.last_delivery = clock.now()
-        self.taken = 0  # deliveries that the worker has handled; only the worker writes it
-        self._delivered = 0
-        self._hop, self._find_slot, self._post = hop, find_slot, post
+        self.taken = 0  # messages that the worker has handled; only the worker writes it
+        self._posted = 0
+        self._hop, self._find_slot, self._send = hop, find_slot, post
         self._stopping, self._renewing = threading.Event(), threading.Event()
         self._retry = RETRY_S[0]
         self._doubt_rate = False
         self._throttle = clock.Throttle()
+
+    @property
+    def backlog(self) -> int:
+        return self._posted - self.taken
 
     def stop(self) -> None:
         self._stopping.set()
@@ -83,6 +87,10 @@ class Feed(threading.Thread):
                 return
             self._stopping.wait(self._retry)
             self._retry = min(2 * self._retry, RETRY_S[1])
+
+    def _post(self, message: Message) -> None:
+        self._posted += 1
+        self._send(message)
 
     def _connection(self) -> None:
         """Open, read until something goes wrong, say what, and close. Closing can take a while."""
@@ -115,22 +123,29 @@ class Feed(threading.Thread):
         slot = self._find_slot(montage)
         recogniser = slot.current
         frontend = recogniser.model.frontend(self._hop)
+        cue, rehearses = Cue(montage.rate), recogniser.runner.light and self.source.live
+        understudy = Understudy(recogniser.model, montage) if rehearses else None
         self.last_delivery = clock.now()
         self._post(Connected(montage, slot, recogniser))
         timeout = self._hop + _READ_SLACK_S
         pauses = clock.PauseDetector(timeout + STALL_S)
         while not self._stopping.is_set():
-            samples = self.source.read(timeout, frontend.needed)
-            read_at = time.time(), clock.now()
+            samples = self.source.read(min(timeout, cue.wait(clock.now())), frontend.needed)
+            when, arrived = time.time(), clock.now()
             if pauses.paused():
                 self._post(Lost("suspended", "the machine slept, or the daemon was stopped"))
                 return  # what the source has buffered meanwhile is old
             if self._renewing.is_set() or slot.current.model is not recogniser.model:
                 self._post(Lost("disconnected", "connecting again"))
                 return
-            if not self._deliver(frontend.push(samples) if len(samples) else [], recogniser, *read_at):
+            frames = frontend.push(samples)
+            if not self._deliver(frames, recogniser, when, arrived):
                 self._post(Lost("overloaded", "the worker has fallen too far behind"))
                 return
+            if understudy and frames:
+                cue.complete(len(samples), arrived, frontend.needed)
+            elif understudy and cue.partial(len(samples), clock.now()):
+                understudy.rehearse()
 
     def _deliver(self, frames: "list[Frame]", recogniser: Recogniser, when: float, arrived: float) -> bool:
         """Hand frames to the worker, unless its queue is full."""
@@ -141,9 +156,8 @@ class Feed(threading.Thread):
         self.last_delivery = arrived
         if self._doubt_rate:  # stay in `no_signal`, or each reconnect would look like a new wearing
             return True
-        if self._delivered - self.taken + len(frames) > MAX_BACKLOG:
+        if self.backlog + len(frames) > MAX_BACKLOG:
             return False
-        self._delivered += len(frames)
         for frame in frames:
             self._post(Delivery(frame, recogniser, confirmed, when, arrived))
         if frames[-1].time > _STEADY_S:

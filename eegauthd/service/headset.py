@@ -18,12 +18,12 @@ from eegauthd.events import Event
 from eegauthd.service import clock
 from eegauthd.service.announcer import Announcer, Run
 from eegauthd.service.enrolling import FreshSitting, Save, Sitting, VouchedSitting
-from eegauthd.service.feed import STALL_S, Connected, Delivery, Feed, Lost, Message
+from eegauthd.service.feed import Connected, Delivery, Feed, Lost, Message
 from eegauthd.service.memory import StreamMemory
 from eegauthd.service.publisher import Publisher
 from eegauthd.service.roster import Roster, Slot
 from eegauthd.service.signal_view import view_of
-from eegauthd.sources.base import Source
+from eegauthd.sources.base import STALL_S, Source
 
 if TYPE_CHECKING:
     import numpy as np
@@ -55,7 +55,7 @@ class Services:
 
 
 class Headset:
-    """Only the worker's thread calls it, but for `status`, which changes nothing."""
+    """Only the worker calls it, but for `status`, which changes nothing."""
 
     def __init__(
         self,
@@ -81,9 +81,9 @@ class Headset:
         self._throttle = clock.Throttle()
 
     def receive(self, message: Message, embedding: "np.ndarray | None") -> None:
+        self.feed.taken += 1
         match message:
             case Delivery():
-                self.feed.taken += 1
                 if self._decider is not None:
                     self._decide(self._decider, message, embedding)
             case Connected():

@@ -14,6 +14,7 @@ from eegauthd.service.accelerators import accelerated
 MAX_BATCH = 256
 _BATCH_S = 0.1  # a batch may hold other work up for about this long
 _QUICK_S = 0.002  # no accelerator can repay its start-up and memory below this
+_FEW_HEADSETS = 4  # more keep the processor awake by themselves
 
 Embed = Callable[[Sequence[np.ndarray]], np.ndarray]
 
@@ -21,7 +22,10 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    """A warmed-up model. `load` is how many headsets use it, and so the largest batch that is usual."""
+    """A warmed-up model. `load` is how many headsets use it, and so the largest batch that is usual.
+
+    It is `light` if it has so little to do that waking up for a window costs more than the window.
+    """
 
     def __init__(self, model: Model, compute: str = "auto", load: int = 1) -> None:
         check_compute(compute)
@@ -36,6 +40,7 @@ class Runner:
         elif compute not in ("auto", "cpu"):
             seconds = self._try(compute, sample, to_beat=float("inf")) or seconds
         self.batch_limit = int(np.clip(_BATCH_S * len(sample) / seconds, 1, MAX_BATCH))
+        self.light = self.device == "cpu" and load <= _FEW_HEADSETS and seconds < _QUICK_S
 
     def embed(self, windows: Sequence[np.ndarray]) -> np.ndarray:
         """Windows of (channels, samples) to (batch, dimensions). After a GPU error, the CPU does them."""

@@ -1,4 +1,4 @@
-"""The one thread that embeds, decides and publishes, so that none of that state needs a lock."""
+"""Embeds, decides and publishes, for one caller at a time, so that none of that state needs a lock."""
 
 import logging
 import queue
@@ -36,17 +36,32 @@ class _Job(NamedTuple):
     future: Future[Any]
 
 
+class _Work(NamedTuple):
+    runner: "Runner"
+    window: "np.ndarray"
+
+
 class Worker:
     def __init__(self) -> None:
         self.headsets: dict[str, Headset] = {}  # replaced whole, so other threads may read it
         self._inbox: queue.SimpleQueue[_Post | _Job] = queue.SimpleQueue()  # each feed bounds its own share
+        self._turn = threading.Lock()  # whichever thread holds it is the worker
         self._throttle = clock.Throttle()
 
     def post(self, headset: "Headset", message: Message) -> None:
-        self._inbox.put(_Post(headset, message))
+        """It never waits for other work. If there is none, a light model's window is done on the spot."""
+        post = _Post(headset, message)
+        light = isinstance(message, Delivery) and message.recogniser.runner.light
+        if light and headset.feed.backlog == 1 and self._turn.acquire(blocking=False):
+            try:
+                self._handle([post])
+            finally:
+                self._turn.release()
+        else:
+            self._inbox.put(post)
 
     def call(self, function: Callable[[], _Result], timeout: float | None) -> _Result:
-        """Run `function` on the worker's thread. If the wait ends before it starts, it never does."""
+        """Have the worker run `function`. If the wait ends before it starts, it never does."""
         future: Future[_Result] = Future()
         self._inbox.put(_Job(function, future))
         try:
@@ -58,37 +73,41 @@ class Worker:
     def run(self, stopping: threading.Event) -> None:
         next_tick = clock.now() + _TICK_S
         while not stopping.is_set():
-            items, batches = self._take(max(0.0, next_tick - clock.now()))
-            embeddings = self._embed(batches)
-            for index, item in enumerate(items):
-                if isinstance(item, _Job):
-                    _do(item)
-                else:
-                    self._receive(item, embeddings.get(index))
-            if clock.now() >= next_tick:
-                next_tick = clock.now() + _TICK_S
-                for headset in self.headsets.values():
-                    headset.tick()
+            items = self._take(max(0.0, next_tick - clock.now()))
+            with self._turn:
+                self._handle(items)
+                if clock.now() >= next_tick:
+                    next_tick = clock.now() + _TICK_S
+                    for headset in self.headsets.values():
+                        headset.tick()
 
-    def _take(self, timeout: float) -> "tuple[list[_Post | _Job], dict[Runner, dict[int, np.ndarray]]]":
-        """All that waits, up to one batch's worth of fresh windows; and those, by runner and position."""
+    def _take(self, timeout: float) -> list[_Post | _Job]:
+        """All that waits, up to one batch's worth of fresh windows."""
         items: list[_Post | _Job] = []
-        batches: dict[Runner, dict[int, np.ndarray]] = defaultdict(dict)
         effort = 0.0
         while effort < 1 and not (items and self._inbox.empty()):
             try:
-                item = self._inbox.get(timeout=timeout)
+                items.append(self._inbox.get(timeout=timeout))
             except queue.Empty:
                 break
-            if isinstance(item, _Post) and isinstance(delivery := item.message, Delivery):
-                window, runner = delivery.frame.window, delivery.recogniser.runner
-                if window is not None and clock.now() - delivery.arrived < STALE_S:
-                    batches[runner][len(items)] = window
-                    effort += 1 / runner.batch_limit
-            items.append(item)
-        return items, batches
+            if work := _work(items[-1]):
+                effort += 1 / work.runner.batch_limit
+        return items
 
-    def _embed(self, batches: "dict[Runner, dict[int, np.ndarray]]") -> "dict[int, np.ndarray]":
+    def _handle(self, items: list[_Post | _Job]) -> None:
+        embeddings = self._embed(items)
+        for index, item in enumerate(items):
+            if isinstance(item, _Job):
+                _do(item)
+            else:
+                self._receive(item, embeddings.get(index))
+
+    def _embed(self, items: list[_Post | _Job]) -> "dict[int, np.ndarray]":
+        """By position, from one batch for each model."""
+        batches: dict[Runner, dict[int, np.ndarray]] = defaultdict(dict)
+        for index, item in enumerate(items):
+            if work := _work(item):
+                batches[work.runner][index] = work.window
         embeddings: dict[int, np.ndarray] = {}
         for runner, windows in batches.items():
             try:
@@ -108,6 +127,15 @@ class Worker:
             if self._throttle.allows("decide"):
                 log.exception("%s: a decision failed", headset.name)
             headset.restart(Lost("device_error", f"{type(error).__name__}: {error}"))
+
+
+def _work(item: _Post | _Job) -> _Work | None:
+    """What is to be embedded, if this is a usable window that is still fresh."""
+    if isinstance(item, _Post) and isinstance(delivery := item.message, Delivery):
+        window = delivery.frame.window
+        if window is not None and clock.now() - delivery.arrived < STALE_S:
+            return _Work(delivery.recogniser.runner, window)
+    return None
 
 
 def _do(job: _Job) -> None:

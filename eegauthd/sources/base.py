@@ -10,6 +10,8 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.events import Reason
 
+STALL_S = 1.5  # without a sample
+
 
 class SourceError(UserError):
     """A condition that may pass, so that it is worth opening the source again."""

@@ -14,11 +14,11 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.recordings.channels import numbered
 from eegauthd.sources import board_driver, ports
-from eegauthd.sources.base import SourceError
+from eegauthd.sources.base import STALL_S, SourceError
 from eegauthd.sources.board_driver import NO_LIBRARY, Pull, Start, Started
 from eegauthd.sources.gaps import CounterGaps
 from eegauthd.sources.layout import Offer, layout
-from eegauthd.sources.live import STALL_S, LiveSource
+from eegauthd.sources.live import LiveSource
 from eegauthd.sources.profiles import Profile, Profiles
 
 _START_S = 60.0  # Bluetooth can take this long to fail

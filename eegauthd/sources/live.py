@@ -6,10 +6,8 @@ from abc import abstractmethod
 import numpy as np
 
 from eegauthd.dsp.montage import Montage
-from eegauthd.sources.base import Source, SourceError
+from eegauthd.sources.base import STALL_S, Source, SourceError
 from eegauthd.sources.rate import RateMeter
-
-STALL_S = 1.5
 
 _LONGEST_WAIT_S = 0.25  # how exactly the start of a stall is known
 

@@ -26,7 +26,7 @@ from eegauthd.sources.base import SourceError
 from eegauthd.sources.simulator import MONTAGE, Wearer
 from tests.support.commands import wait_until
 from tests.support.daemon import Tap, wait_for_state
-from tests.support.rig import be_patient, running
+from tests.support.rig import be_patient, running, set_light
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +35,9 @@ def patient(monkeypatch):
 
 
 @pytest.fixture
-def rig(paths):
-    """Ada is vouched for."""
+def rig(paths, monkeypatch, request):
+    """Ada is vouched for. With the parameter False, every window goes to the worker's own thread."""
+    set_light(monkeypatch, getattr(request, "param", True))
     with running(paths) as rig:
         rig.play("ada", 6)
         rig.request(Vouch("ada"))
@@ -156,6 +157,7 @@ def test_a_misfit_is_fatal_at_the_start_and_for_a_lone_headset_that_comes_later(
         assert "muse" in str(wait_until(lambda: failures)[0])
 
 
+@pytest.mark.parametrize("rig", [False], indirect=True)
 def test_late_events_keep_their_old_time_and_stale_windows_are_dropped(rig, monkeypatch):
     with stuck_worker(monkeypatch) as entered:
         start = len(rig.events)
@@ -174,6 +176,7 @@ def test_late_events_keep_their_old_time_and_stale_windows_are_dropped(rig, monk
     assert rig.daemon.responds(60)
 
 
+@pytest.mark.parametrize("rig", [False, True], indirect=True)
 def test_the_watchdog_is_not_fed_while_the_worker_is_stuck(rig, monkeypatch):
     fed, news = [], queue.SimpleQueue()
     monkeypatch.setenv("WATCHDOG_USEC", "600000")
@@ -188,6 +191,18 @@ def test_the_watchdog_is_not_fed_while_the_worker_is_stuck(rig, monkeypatch):
     news.put(signal.SIGTERM)
 
 
+def test_samples_that_waited_for_a_hung_decision_renew_no_trust(rig, monkeypatch):
+    with stuck_worker(monkeypatch) as entered:
+        start = len(rig.events)
+        rig.tap.give(rig.signal("ada", 0.2))
+        assert entered.wait(60)
+        rig.tap.give(rig.signal("ada", 3))
+        released, real = time.time(), clock.now
+        monkeypatch.setattr(clock, "now", lambda: real() + 1000)
+    wait_until(lambda: any(event.reason == "suspended" for event in rig.events))
+    assert all(event.time < released for event in rig.events[start:] if event.user)
+
+
 def test_the_share_of_lost_samples_is_named(rig):
     samples = rig.signal("ada", 16)
     samples[np.arange(len(samples)) % 25 < 10] = np.nan
@@ -195,6 +210,7 @@ def test_the_share_of_lost_samples_is_named(rig):
     assert (last.state, last.detail) == ("poor_signal", "40% of the samples are lost")
 
 
+@pytest.mark.parametrize("rig", [False], indirect=True)
 def test_the_queue_is_bounded(rig, monkeypatch):
     monkeypatch.setattr(feed, "MAX_BACKLOG", 20)
     with stuck_worker(monkeypatch):
@@ -203,6 +219,7 @@ def test_the_queue_is_bounded(rig, monkeypatch):
     wait_for_state(rig.paths, "no_signal", reason="overloaded")
 
 
+@pytest.mark.parametrize("rig", [False, True], indirect=True)
 def test_a_model_that_fails_renews_no_trust(rig, monkeypatch):
     monkeypatch.setattr(Runner, "embed", lambda *_: 1 / 0)
     assert rig.play("ada", 14)[-1].state == "poor_signal"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from eegauthd.client import Client
 from eegauthd.config import Config
 from eegauthd.control import Enroll
-from eegauthd.service import feed, headset, worker
+from eegauthd.service import feed, headset, inference, worker
 from eegauthd.service.daemon import Daemon
 from eegauthd.sources.simulator import MONTAGE, Wearer
 from tests.support.commands import wait_until
@@ -20,6 +20,12 @@ def be_patient(monkeypatch):
     monkeypatch.setattr(headset, "STALL_S", 600)
     monkeypatch.setattr(worker, "STALE_S", 600)
     monkeypatch.setattr(feed, "RETRY_S", (0.01, 0.05))
+
+
+def set_light(monkeypatch, light):
+    """Whether models count as light from now on, however quick this machine is."""
+    monkeypatch.setattr(inference, "_QUICK_S", 600 if light else 0)
+    monkeypatch.setattr(inference, "_accelerators", list)
 
 
 class Rig:
