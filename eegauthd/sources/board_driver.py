@@ -10,6 +10,8 @@ packet counter and the EEG channels. The board is released when the parent hangs
 import signal
 import sys
 import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
 from multiprocessing.connection import Connection
@@ -22,7 +24,8 @@ from eegauthd.errors import UserError
 NO_LIBRARY = "BrainFlow cannot be loaded: `pip install brainflow`, or build it if this machine is not x86-64"
 
 _BUFFER_S = 30
-_SHORTEST_POLL_S, _LONGEST_POLL_S = 0.003, 0.05
+_SHORTEST_POLL_S, _LONGEST_POLL_S = 0.0005, 0.05
+_POLLS_A_BURST = 50
 
 
 class Start(msgspec.Struct):
@@ -40,6 +43,23 @@ class Started(msgspec.Struct):
 class Pull(msgspec.Struct):
     timeout: float
     at_least: int
+
+
+class Poller:
+    """BrainFlow has no blocking read. This sleeps until one burst could bring the rest, then looks often."""
+
+    def __init__(self, count: Callable[[], int], rate: float) -> None:
+        self._count, self._rate = count, rate
+        self._bursts = deque([1], maxlen=4)  # how many samples ended each of the last waits
+
+    def wait(self, pull: Pull) -> None:
+        deadline, burst, count = time.monotonic() + pull.timeout, max(self._bursts), self._count()
+        often = max(burst / self._rate / _POLLS_A_BURST, _SHORTEST_POLL_S)
+        while count < pull.at_least and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(max((pull.at_least - count - burst) / self._rate, often), left, _LONGEST_POLL_S))
+            earlier, count = count, self._count()
+            if count >= pull.at_least:
+                self._bursts.append(count - earlier)
 
 
 def load_brainflow() -> Any:
@@ -80,13 +100,9 @@ def _stream(parent: Connection, board: Any) -> None:
     try:
         board.start_stream(_BUFFER_S * rate)
         parent.send_bytes(msgspec.json.encode(Started(rate=rate, channels=len(rows) - 1)))
+        poller = Poller(board.get_board_data_count, rate)
         while True:
-            pull = msgspec.json.decode(parent.recv_bytes(), type=Pull)
-            deadline = time.monotonic() + pull.timeout
-            # There is no blocking read, so sleep for about as long as the missing samples will take.
-            while (short := pull.at_least - board.get_board_data_count()) > 0 and time.monotonic() < deadline:
-                pause = min(short / rate, deadline - time.monotonic(), _LONGEST_POLL_S)
-                time.sleep(max(pause, _SHORTEST_POLL_S))
+            poller.wait(msgspec.json.decode(parent.recv_bytes(), type=Pull))
             parent.send_bytes(board.get_board_data()[rows].T.tobytes())
     finally:
         board.release_session()

@@ -1,13 +1,14 @@
 """BrainFlow's real drivers, against a board on a pseudo-terminal."""
 
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from eegauthd.config import Config, Stream
 from eegauthd.recordings.reader import open_recording
-from eegauthd.sources import discovery, ports
+from eegauthd.sources import board_driver, discovery, ports
 from eegauthd.sources.base import SourceError
 from eegauthd.sources.factory import make_source
 from eegauthd.sources.simulator import Wearer
@@ -101,3 +102,24 @@ def test_a_lone_dongle_is_found_and_asked_whether_it_has_a_daisy(
         monkeypatch.setattr(discovery, "find_streams", lambda scope: [])
         assert discovery.find_headset(Config(), paths) == Stream(source=f"brainflow:{profile}")
         assert ports.find_dongle("0403:6015") == str(board.port)
+
+
+@pytest.mark.parametrize("burst", [1, 4, 12, 120])
+def test_the_driver_sees_a_burst_soon_without_looking_all_the_time(monkeypatch, burst):
+    """On a simulated clock."""
+    sleeps, taken, delays = [], 0, []
+    monkeypatch.setattr(
+        board_driver, "time", SimpleNamespace(monotonic=lambda: sum(sleeps), sleep=sleeps.append)
+    )
+
+    def arrived():
+        return int(sum(sleeps) * 250 / burst) * burst
+
+    poller = board_driver.Poller(lambda: arrived() - taken, 250)
+    for end in range(150, 4500, 150):
+        poller.wait(board_driver.Pull(timeout=5, at_least=end - taken))
+        taken = arrived()
+        assert taken >= end
+        delays.append(sum(sleeps) - -(-end // burst) * burst / 250)
+    assert max(delays[5:]) <= max(0.001, burst / 250 / 40)
+    assert len(sleeps) < 100 * len(delays)

@@ -60,7 +60,8 @@ class Cyton:
 
     def _run(self):
         while not self._unplugged.is_set():
-            if select.select([self._master], [], [], 0.02)[0]:
+            pause = min(max(0, self._due - time.monotonic()), 0.02) if self.streaming else 0.02
+            if select.select([self._master], [], [], pause)[0]:
                 for command in os.read(self._master, 64).decode():
                     self._obey(command)
             self.streaming &= self.on
