@@ -12,6 +12,8 @@ from benchmarks.table import HEADER
 
 ROWS = {
     "latency": "live",
+    "uneven": "live",
+    "board": "board",
     "dashboard": "live",
     "idle": "live",
     "many": "live",

@@ -50,6 +50,17 @@ def listen(paths: Paths, others: Sequence[str], count: int) -> list[list[Arrival
 
 
 def daemon_latencies(arrivals: Sequence[Arrival], push_times: Mapping[str, Sequence[float]]) -> np.ndarray:
+    """From the times at which outlets pushed their chunks."""
+    reads = defaultdict(list)
+    for _, message in arrivals:
+        event = msgspec.json.decode(message, type=Event)
+        reads[event.stream].append(event.time)
+    return latencies_since(
+        arrivals, {name: _hop_times(name, push_times[name], reads[name]) for name in reads}
+    )
+
+
+def latencies_since(arrivals: Sequence[Arrival], hop_times: Mapping[str, Sequence[float]]) -> np.ndarray:
     """Milliseconds from the push that completed each window to the arrival of its event.
 
     An event's `time` is when the daemon read the samples, so that push is the last such one before it.
@@ -58,12 +69,6 @@ def daemon_latencies(arrivals: Sequence[Arrival], push_times: Mapping[str, Seque
     events = [(arrived, msgspec.json.decode(message, type=Event)) for arrived, message in arrivals]
     if sum(event.state == "authenticated" for _, event in events) < 0.9 * len(events):
         raise RuntimeError("the daemon was not scoring for most of the measurement")
-    read_times = defaultdict(list)
-    for _, event in events:
-        read_times[event.stream].append(event.time)
-    hop_times = {
-        stream: _hop_times(stream, push_times[stream], reads) for stream, reads in read_times.items()
-    }
     latencies, following = [], {}
     for arrived, event in reversed(events):
         if event.quality and not (event.changed and event.via == "vouch"):

@@ -22,12 +22,33 @@ from eegauthd.paths import Paths
 from eegauthd.sources.simulator import MONTAGE
 
 _LOOPBACK = Path(__file__).parents[1] / "tests" / "support" / "lsl_api.cfg"  # for MNE-LSL's own liblsl
+_JITTER_S = 0.015
 
 
 def latency(quick: bool) -> Iterator[Figure]:
-    """The daemon and the peer run at once, on outlets whose hops alternate."""
+    work, (times, cpu, memory) = "One headset, 8 channels", _race(100 if quick else 2010)
+    yield Figure(work, "decisions timed, each", min(map(len, times)), at_least=2000)
+    for share, limit in ((50, None), (99, 10)):
+        percentiles = [np.percentile(each, share) for each in times]
+        yield from _beside_peer(work, f"p{share} latency", percentiles, " ms", limit, 2)
+    yield from _beside_peer(work, "CPU, of one core", cpu, "%", 5, 5)
+    yield Figure(work, "memory", memory[0], " MiB", at_most=350)
+    yield Figure(work, "memory, peer", memory[1], " MiB")
+
+
+def uneven(quick: bool) -> Iterator[Figure]:
+    """As over a radio, whose chunks the daemon cannot foresee."""
+    work = f"The same, each chunk up to {1000 * _JITTER_S:.0f} ms late"
+    times, _, _ = _race(50 if quick else 600, _JITTER_S)
+    for share in (50, 99):
+        percentiles = [np.percentile(each, share) for each in times]
+        yield from _beside_peer(work, f"p{share} latency", percentiles, " ms", None, None)
+
+
+def _race(decisions: int, jitter: float = 0.0) -> tuple[list[np.ndarray], list[float], list[float]]:
+    """Latencies, CPU and memory of the daemon and the peer. They run at once, and their hops alternate."""
     ours, theirs = rig.stream_names(2)
-    with rig.fresh_home() as paths, streaming([ours, theirs], MONTAGE) as outlets:
+    with rig.fresh_home() as paths, streaming([ours, theirs], MONTAGE, jitter) as outlets:
         endpoint = f"ipc://{paths.config / 'peer'}"
         command = [sys.executable, "-m", "benchmarks.peer", theirs, endpoint]
         settings = os.environ | {"LSLAPICFG": str(_LOOPBACK), "OMP_NUM_THREADS": "1"}
@@ -36,22 +57,13 @@ def latency(quick: bool) -> Iterator[Figure]:
             rig.vouch_for_all(paths, [ours])
             listen(paths, [endpoint], 5)
             meters = rig.Meter(daemon), rig.Meter(peer)
-            heard = listen(paths, [endpoint], 100 if quick else 2010)
+            heard = listen(paths, [endpoint], decisions)
             cpu, memory = [m.cpu_percent() for m in meters], [m.memory_mib() for m in meters]
-            times = daemon_latencies(heard[0], outlets.push_times()), peer_latencies(heard[1])
-    work = "One headset, 8 channels"
-    yield Figure(work, "decisions timed, each", min(map(len, times)), at_least=2000)
-    for share, limit in ((50, None), (99, 10)):
-        yield from _beside_peer(
-            work, f"p{share} latency", [np.percentile(t, share) for t in times], " ms", limit, 2
-        )
-    yield from _beside_peer(work, "CPU, of one core", cpu, "%", 5, 5)
-    yield Figure(work, "memory", memory[0], " MiB", at_most=350)
-    yield Figure(work, "memory, peer", memory[1], " MiB")
+            return [daemon_latencies(heard[0], outlets.push_times()), peer_latencies(heard[1])], cpu, memory
 
 
 def _beside_peer(
-    work: str, name: str, values: list[float], unit: str, limit: float | None, ratio: float
+    work: str, name: str, values: list[float], unit: str, limit: float | None, ratio: float | None
 ) -> Iterator[Figure]:
     yield Figure(work, name, values[0], unit, at_most=limit)
     yield Figure(work, f"{name}, peer", values[1], unit)
@@ -76,7 +88,7 @@ def dashboard(quick: bool) -> Iterator[Figure]:
     reader.join()
     if b"wearer" not in drawn:
         raise RuntimeError("the dashboard never showed the wearer")
-    yield Figure("The same, with the dashboard", "CPU, of one core", cpu, "%", at_most=10)
+    yield Figure("One headset, with the dashboard", "CPU, of one core", cpu, "%", at_most=10)
 
 
 def _drain(screen: int, drawn: bytearray) -> None:

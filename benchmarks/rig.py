@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
+from msgspec.structs import asdict
 
 from eegauthd import control
 from eegauthd.client import Client
+from eegauthd.config import Stream
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
 
@@ -49,10 +51,13 @@ def running(command: Sequence[str], **options: Any) -> Iterator[psutil.Popen]:
 
 
 @contextmanager
-def daemon(paths: Paths, outlets: Sequence[str], **options: Any) -> Iterator[psutil.Popen]:
-    """`eegauthd run` at its defaults, with a stream for each LSL outlet, named after it."""
-    tables = (f'[[streams]]\nname = "{name}"\nsource = "lsl:{name}"\n' for name in outlets)
-    paths.config_file.write_text("".join(tables))
+def daemon(paths: Paths, streams: Sequence[str | Stream], **options: Any) -> Iterator[psutil.Popen]:
+    """`eegauthd run` at its defaults. A name stands for a stream from the LSL outlet of that name."""
+    lines = []
+    for each in streams:
+        settings = asdict(Stream(name=each, source=f"lsl:{each}") if isinstance(each, str) else each)
+        lines += ["[[streams]]", *(f'{key} = "{value}"' for key, value in settings.items() if value)]
+    paths.config_file.write_text("\n".join(lines))
     options = {"stdout": subprocess.DEVNULL, "env": environment(paths)} | options
     with (
         (paths.config / "log").open("w") as log,
