@@ -41,7 +41,8 @@ class LslSource(LiveSource):
             try:
                 montage, self._columns = layout(offer, self._stream, self._profiles)
             except SourceError as error:
-                others = "" if could_be_headset(found, self._profiles) else f"; found {list_outlets(streams)}"
+                listed = list_outlets(sorted(streams, key=lambda info: info is not found))
+                others = "" if could_be_headset(found, self._profiles) else f"; found {listed}"
                 raise SourceError(error.reason, f"{self.title}: {error}{others}") from error
             self._scales = read_scales(info, self._stream.device or offer.device, self._profiles)
             self._inlet.open_stream(_CONNECT_S)
