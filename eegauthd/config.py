@@ -1,7 +1,6 @@
 """The daemon's and the guard's settings, read from TOML. An unknown key is an error."""
 
 import re
-import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +11,7 @@ from msgspec import Meta
 from eegauthd.errors import UserError
 from eegauthd.events import State
 from eegauthd.paths import Paths
+from eegauthd.toml_file import read_toml
 
 MAX_CONFIG_BYTES = 1 << 20
 
@@ -100,14 +100,6 @@ def load_config(paths: Paths, file: Path | None = None) -> Config:
         return Config()
     file = file or paths.config_file
     try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_CONFIG_BYTES + 1)
-        if len(content) > MAX_CONFIG_BYTES:
-            raise UserError(f"{file} is larger than {MAX_CONFIG_BYTES >> 20} MiB, the limit for a config")
-        return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Config)
-    except RecursionError:
-        raise UserError(f"{file}: it is nested too deeply") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{file} is not UTF-8 text") from None
-    except (OSError, ValueError, msgspec.ValidationError) as error:
+        return msgspec.convert(read_toml(file, MAX_CONFIG_BYTES), Config)
+    except msgspec.ValidationError as error:
         raise UserError(f"{file}: {error}") from error

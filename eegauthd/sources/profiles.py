@@ -1,6 +1,5 @@
 """Headset profiles: the shipped TOML files, and the user's own."""
 
-import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -12,6 +11,7 @@ from msgspec import Meta
 from eegauthd.dsp.montage import GENERIC
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
+from eegauthd.toml_file import read_toml
 
 MAX_PROFILE_BYTES = 65536
 
@@ -106,7 +106,7 @@ def _settings(
     seen = []
     while file not in seen:
         seen.append(file)
-        settings = _read(file) | settings
+        settings = read_toml(file, MAX_PROFILE_BYTES) | settings
         if "based_on" not in settings:
             return {"family": GENERIC if "sites" not in settings else _name(file)} | settings
         base = str(settings.pop("based_on")).lower()
@@ -115,14 +115,3 @@ def _settings(
             raise ValueError(f"`based_on` names {base!r}, which is not a profile")
         file = bases[base]
     raise ValueError("`based_on` goes round in a circle")
-
-
-def _read(file: Traversable) -> dict[str, Any]:
-    with file.open("rb") as handle:
-        content = handle.read(MAX_PROFILE_BYTES + 1)
-    if len(content) > MAX_PROFILE_BYTES:
-        raise UserError(f"{file}: a profile may have at most {MAX_PROFILE_BYTES} bytes")
-    try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{file}: {error}") from error

@@ -12,6 +12,7 @@ import msgspec
 from eegauthd.encoders.base import Encoder, Options, Shape
 from eegauthd.encoders.registry import encoder_type
 from eegauthd.errors import UserError
+from eegauthd.toml_file import read_toml
 
 DEFAULT_ARCH = "brainprint"
 MAX_RECIPE_BYTES = 65536
@@ -39,12 +40,12 @@ def load_recipe(
 
     A file may name its architecture as `arch`. One that learns in closed form has no use for `epochs`.
     """
-    given = _read(file) if file else {}
+    given = read_toml(file, MAX_RECIPE_BYTES) if file else {}
     named = given.pop("arch", arch or DEFAULT_ARCH)
     if arch not in (None, named):
         raise UserError(f"{file} is a recipe for {named}, not for {arch}")
     options_type = encoder_type(named).options_type
-    shipped = tomllib.loads(files("eegauthd.recipes").joinpath(f"{named}.toml").read_text(encoding="utf-8"))
+    shipped = read_toml(files("eegauthd.recipes") / f"{named}.toml", MAX_RECIPE_BYTES)
     shipped.pop("arch", None)
     settings = shipped | given | dict(map(_parse_override, overrides))
     keys = options_type.__struct_fields__
@@ -62,15 +63,6 @@ def load_recipe(
     if samples_per_person is not None and samples_per_person < options.window:
         raise UserError(f"{samples_per_person} s a person is less than one window of {options.window:g} s")
     return Recipe(named, options, samples_per_person)
-
-
-def _read(file: Path) -> dict[str, Any]:
-    if not file.is_file() or file.stat().st_size > MAX_RECIPE_BYTES:
-        raise UserError(f"{file}: a recipe is a TOML file of at most {MAX_RECIPE_BYTES} bytes")
-    try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{file}: {error}") from error
 
 
 def _parse_override(text: str) -> tuple[str, Any]:

@@ -27,7 +27,7 @@ BAD = {
     "Expected `array`": '[[guard.hooks]]\non = "lost"\ncommand = "loginctl lock-session"',
     "line 2": "\ncompute = cpu",
     "nested too deeply": "compute = " + "[" * 10_000,
-    "larger than": "#" * (MAX_CONFIG_BYTES + 1),
+    "too large": "#" * (MAX_CONFIG_BYTES + 1),
 }
 
 
