@@ -1,14 +1,13 @@
 """What `train` and `evaluate` share."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 
 Arch = Annotated[
     str | None,
@@ -30,10 +29,6 @@ Compute = Annotated[str, Option("--compute", help="Where to train: auto, cpu or 
 
 def with_window(overrides: list[str] | None, window: float | None) -> list[str]:
     return [*(overrides or ()), *([] if window is None else [f"window={window}"])]
-
-
-def notify(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
 
 
 def refuse_options(given: Mapping[str, object], reason: str) -> None:

@@ -1,4 +1,4 @@
-"""`eegauthd check`"""
+"""`eegauthd check`."""
 
 import os
 from pathlib import Path

@@ -3,6 +3,7 @@
 import typer
 
 from eegauthd.cli.options import StreamName
+from eegauthd.cli.terminal import stop_on_signals
 from eegauthd.paths import Paths
 
 app = typer.Typer()
@@ -11,8 +12,6 @@ app = typer.Typer()
 @app.command()
 def dashboard(stream: StreamName = None) -> None:
     """Watch a running daemon until Ctrl-C. Without a terminal, print the screen once."""
-    import signal
-    import threading
     from contextlib import closing
 
     from rich.console import Console
@@ -28,7 +27,4 @@ def dashboard(stream: StreamName = None) -> None:
         with closing(Dashboard(paths, stream)) as view:
             console.print(view.frame(console))
         return
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    show(paths, stop, stream=stream)
+    show(paths, stop_on_signals(), stream=stream)

@@ -7,6 +7,7 @@ from typing import Any
 import typer
 
 from eegauthd.cli import options
+from eegauthd.cli.terminal import aligned
 from eegauthd.errors import printable
 
 app = typer.Typer()
@@ -48,8 +49,6 @@ def _shape(channels: int, rate: float | None) -> str:
 
 def _table(title: str, rows: Sequence[Sequence[Any]], problem: str | None = None) -> None:
     print(printable(title))
-    cells = [[printable(cell or "") for cell in row] for row in rows] or [[problem or "none"]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+    for line in aligned([[cell or "" for cell in row] for row in rows] or [[problem or "none"]]):
+        print(f"  {line}")
     print()

@@ -1,4 +1,4 @@
-"""`eegauthd enroll`"""
+"""`eegauthd enroll`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -8,8 +8,9 @@ import typer
 from typer import Argument, Option
 
 from eegauthd.cli import learning
-from eegauthd.cli.learning import check_outputs, notify, refuse_options, with_window
+from eegauthd.cli.learning import check_outputs, refuse_options, with_window
 from eegauthd.cli.options import AsJson, Channels, ModelName, comma_list
+from eegauthd.cli.terminal import notify
 from eegauthd.errors import UserError
 
 app = typer.Typer()

@@ -1,4 +1,4 @@
-"""`eegauthd events`"""
+"""`eegauthd events`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`eegauthd guard`"""
+"""`eegauthd guard`."""
 
 from typing import Annotated
 

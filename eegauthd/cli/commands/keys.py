@@ -1,4 +1,4 @@
-"""`eegauthd keys`"""
+"""`eegauthd keys`."""
 
 from typing import Annotated
 

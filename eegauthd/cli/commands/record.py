@@ -1,9 +1,7 @@
 """`eegauthd record`."""
 
 import math
-import signal
 import sys
-import threading
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -13,6 +11,7 @@ import typer
 from typer import Option
 
 from eegauthd.cli import options
+from eegauthd.cli.terminal import stop_on_signals
 from eegauthd.errors import UserError, printable
 
 app = typer.Typer()
@@ -62,7 +61,7 @@ def record(
     unlisted, saved = person, 0.0
     with make_source(with_source(chosen, config, paths), config, paths) as headset:
         montage = open_patiently(headset)
-        for saved in recorder.record(headset, montage, file, seconds, _stop_on_signals().is_set):
+        for saved in recorder.record(headset, montage, file, seconds, stop_on_signals().is_set):
             # Early, so that a kill leaves the file listed, but not before its rate can be trusted.
             if unlisted and saved >= 1 and headset.rate_confirmed:
                 add_row(person=unlisted, device=montage.device)
@@ -75,13 +74,6 @@ def record(
         add_row(person=unlisted, device=montage.device)
     listed = f", and listed it in {manifest}" if person else ""
     print(printable(f"Saved {saved:.1f} s of {montage} to {file}{listed}."))
-
-
-def _stop_on_signals() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
 
 
 def _show_progress(text: str) -> None:

@@ -1,13 +1,13 @@
 """`eegauthd replay`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from eegauthd.cli import options
-from eegauthd.errors import UserError, printable
+from eegauthd.cli.terminal import notify
+from eegauthd.errors import UserError
 
 app = typer.Typer()
 
@@ -38,5 +38,5 @@ def replay(
         montage = source.open()
         outlet = open_outlet(name, montage, scope)
         audience = "the whole network" if network else "this machine only"
-        print(printable(f"Offering {montage} as lsl:{name} to {audience}."), file=sys.stderr)
+        notify(f"Offering {montage} as lsl:{name} to {audience}.")
         play(source, montage.rate, outlet, scope)

@@ -1,4 +1,4 @@
-"""`eegauthd run`"""
+"""`eegauthd run`."""
 
 import sys
 from functools import cache, partial

@@ -1,4 +1,4 @@
-"""`eegauthd service`"""
+"""`eegauthd service`."""
 
 from pathlib import Path
 from typing import Annotated

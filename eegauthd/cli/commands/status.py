@@ -1,4 +1,4 @@
-"""`eegauthd status`"""
+"""`eegauthd status`."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

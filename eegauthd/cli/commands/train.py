@@ -7,8 +7,9 @@ import typer
 from typer import Argument, Option
 
 from eegauthd.cli import learning
-from eegauthd.cli.learning import notify, refuse_options, with_window
+from eegauthd.cli.learning import refuse_options, with_window
 from eegauthd.cli.options import AsJson, Channels, comma_list
+from eegauthd.cli.terminal import notify
 from eegauthd.errors import UserError, printable
 
 app = typer.Typer()

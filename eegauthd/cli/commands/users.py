@@ -1,16 +1,19 @@
-"""`eegauthd users`"""
+"""`eegauthd users`."""
 
-import sys
+import json
+import os
+import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from eegauthd.cli.options import AsJson
-from eegauthd.errors import UserError, printable
+from eegauthd.cli.terminal import aligned, notify
+from eegauthd.errors import UserError
+from eegauthd.paths import Paths
 
 if TYPE_CHECKING:
     from eegauthd.identity.template import Template
-    from eegauthd.paths import Paths
 
 app = typer.Typer()
 users = typer.Typer(help="List and remove enrolled people.", no_args_is_help=True)
@@ -22,11 +25,9 @@ _SHORTEST_ID = 6
 @users.command("list")
 def list_users(as_json: AsJson = False) -> None:
     """Show who is enrolled, with which model and on which headset."""
-    import json
-
     from eegauthd.identity.shelf import SHORT_ID
 
-    templates = _templates(_paths())
+    templates = _templates(Paths.from_environment())
     if as_json:
         print(json.dumps([_summary(template) for template in templates]))
         return
@@ -36,9 +37,7 @@ def list_users(as_json: AsJson = False) -> None:
         rows.append(
             (each.name, str(len(each.enrolments)), f"{seconds:.0f}", each.model[:SHORT_ID], str(each.montage))
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (printable("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows)
-    print("\n".join(lines) if templates else "Nobody is enrolled.")
+    print("\n".join(aligned(rows)) if templates else "Nobody is enrolled.")
 
 
 @users.command()
@@ -46,7 +45,7 @@ def remove(name: str) -> None:
     """Delete every enrolment of a person. A running daemon drops them."""
     from eegauthd.identity.store import TemplateStore
 
-    paths = _paths()
+    paths = Paths.from_environment()
     if not (count := TemplateStore(paths).remove(name)):
         raise UserError(f"{name} is not enrolled")
     _report_removal(paths, count, user=name)
@@ -58,7 +57,7 @@ def retire(model: Annotated[str, typer.Argument(help="A model's id, as `users li
     from eegauthd.identity.shelf import drop_model
     from eegauthd.identity.store import TemplateStore
 
-    paths = _paths()
+    paths = Paths.from_environment()
     ids = {template.model for template in _templates(paths) if template.model.startswith(model)}
     if len(model) < _SHORTEST_ID or len(ids) != 1:
         raise UserError(f"{model} is not the id of one model in `eegauthd users list`")
@@ -68,20 +67,14 @@ def retire(model: Annotated[str, typer.Argument(help="A model's id, as `users li
     _report_removal(paths, count, model=model_id)
 
 
-def _paths() -> "Paths":
-    from eegauthd.paths import Paths
-
-    return Paths.from_environment()
-
-
-def _templates(paths: "Paths") -> list["Template"]:
+def _templates(paths: Paths) -> list["Template"]:
     from eegauthd.identity.store import TemplateStore
 
     templates, problems = TemplateStore(paths).load()
     if problems and not templates:
         raise UserError(problems[0])
     for problem in problems:
-        print(f"eegauthd: {printable(problem)}", file=sys.stderr)
+        notify(f"eegauthd: {problem}")
     return templates
 
 
@@ -97,10 +90,7 @@ def _summary(template: "Template") -> dict[str, object]:
     }
 
 
-def _report_removal(paths: "Paths", count: int, **what: str) -> None:
-    import os
-    import time
-
+def _report_removal(paths: Paths, count: int, **what: str) -> None:
     from eegauthd.identity.audit import AuditLog
 
     AuditLog(paths).record("remove", time.time(), uid=os.getuid(), enrolments=count, **what)

@@ -1,4 +1,4 @@
-"""`eegauthd verify`"""
+"""`eegauthd verify`."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,8 @@ import typer
 from typer import Argument, Option
 
 from eegauthd.cli import options
+from eegauthd.cli.terminal import notify
 from eegauthd.cli.threads import use_one_thread
-from eegauthd.errors import printable
 
 app = typer.Typer()
 
@@ -43,7 +43,7 @@ def verify(
     vouch = None if vouch is None else check_name(vouch)
     templates, problems = TemplateStore(paths).load()
     for problem in problems:
-        print(f"eegauthd: {printable(problem)}", file=sys.stderr)
+        notify(f"eegauthd: {problem}")
 
     from eegauthd.service import offline
 

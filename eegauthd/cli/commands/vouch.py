@@ -1,4 +1,4 @@
-"""`eegauthd vouch`"""
+"""`eegauthd vouch`."""
 
 import time
 from typing import TYPE_CHECKING, Annotated
