@@ -70,9 +70,8 @@ class Call:
 
     def __init__(self, paths: Paths, request: control.Request, daemon_uids: Collection[int] | None) -> None:
         message = msgspec.json.encode(request)
-        if len(message) > control.MAX_REQUEST_BYTES:
-            raise UserError(f"the request is longer than {control.MAX_REQUEST_BYTES} bytes")
-        _knock(paths.control_endpoint.removeprefix("ipc://"))
+        control.check_size(message)
+        _knock(paths.control_socket)
         self._daemon_uids = daemon_uids
         self.socket = _socket(zmq.REQ)
         self.socket.connect(paths.control_endpoint)
@@ -93,12 +92,12 @@ class Call:
         self.socket.close()
 
 
-def _knock(path: str) -> None:
+def _knock(path: Path) -> None:
     """Fail at once, and with the cause, where ZeroMQ would silently keep trying."""
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
         try:
-            probe.connect(path)
+            probe.connect(str(path))
         except (FileNotFoundError, ConnectionRefusedError):
             raise UserError(f"no daemon is running at {path}; start one with `eegauthd run`") from None
         except OSError as error:

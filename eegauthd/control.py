@@ -93,6 +93,11 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
     streams: list[StreamStatus] = []
 
 
+def check_size(request: bytes) -> None:
+    if len(request) > MAX_REQUEST_BYTES:
+        raise UserError(f"the request is longer than {MAX_REQUEST_BYTES} bytes")
+
+
 def choose_name(streams: Sequence[str], name: str | None) -> str:
     """The stream that a request means: the one named, or else the only one."""
     if name in streams or (name is None and len(streams) == 1):

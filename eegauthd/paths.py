@@ -37,9 +37,17 @@ class Paths:
         return self.config / "devices"
 
     @property
+    def events_socket(self) -> Path:
+        return self.runtime / "events"
+
+    @property
+    def control_socket(self) -> Path:
+        return self.runtime / "control"
+
+    @property
     def events_endpoint(self) -> str:
-        return f"ipc://{self.runtime / 'events'}"
+        return f"ipc://{self.events_socket}"
 
     @property
     def control_endpoint(self) -> str:
-        return f"ipc://{self.runtime / 'control'}"
+        return f"ipc://{self.control_socket}"

@@ -11,11 +11,9 @@ from pathlib import Path
 import zmq
 
 from eegauthd import config, control
-from eegauthd.connection import peer_uid, read_certificate
+from eegauthd.connection import read_certificate
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
-
-__all__ = ["authorise", "bind_events", "peer_uid", "prepare_runtime", "share_socket"]
 
 _BACKLOG = 4096  # events kept for a slow subscriber; later ones are dropped, for that subscriber alone
 _MAX_SUBSCRIPTION_BYTES = 1024
@@ -23,7 +21,7 @@ _MAX_SUBSCRIPTION_BYTES = 1024
 
 def prepare_runtime(paths: Paths, settings: config.Events) -> None:
     """Make the sockets' folder, closed to all but this user and the configured group."""
-    if len(os.fsencode(paths.control_endpoint.removeprefix("ipc://"))) > zmq.IPC_PATH_MAX_LEN:
+    if len(os.fsencode(paths.control_socket)) > zmq.IPC_PATH_MAX_LEN:
         raise UserError(f"{paths.runtime} is too long a path for a socket; set a shorter EEGAUTHD_HOME")
     paths.runtime.mkdir(mode=0o700, parents=True, exist_ok=True)
     if paths.runtime.lstat().st_uid != os.geteuid():
@@ -84,7 +82,7 @@ def bind_events(context: zmq.Context, paths: Paths, settings: config.Events) -> 
     publisher.maxmsgsize = _MAX_SUBSCRIPTION_BYTES
     try:
         publisher.bind(paths.events_endpoint)
-        share_socket(Path(paths.events_endpoint.removeprefix("ipc://")), settings)
+        share_socket(paths.events_socket, settings)
         if settings.tcp is not None:
             _bind_tcp(publisher, settings.tcp, paths, settings)
     except (zmq.ZMQError, UserError) as error:

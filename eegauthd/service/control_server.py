@@ -5,12 +5,12 @@ import os
 import time
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import msgspec
 import zmq
 
 from eegauthd import config, control
+from eegauthd.connection import peer_uid
 from eegauthd.errors import UserError
 from eegauthd.identity.audit import AuditLog
 from eegauthd.identity.store import check_name
@@ -37,7 +37,7 @@ class ControlServer:
         self._socket.hwm = _QUEUE
         try:
             self._socket.bind(paths.control_endpoint)
-            access.share_socket(Path(paths.control_endpoint.removeprefix("ipc://")), settings)
+            access.share_socket(paths.control_socket, settings)
         except (zmq.ZMQError, OSError, UserError) as error:
             self._socket.close()
             raise UserError(f"cannot listen at {paths.control_endpoint}: {error}") from error
@@ -51,7 +51,7 @@ class ControlServer:
 
     def _answer(self, body: zmq.Frame) -> control.Reply:
         try:
-            return self._carry_out(_decode(body.bytes), access.peer_uid(body))
+            return self._carry_out(_decode(body.bytes), peer_uid(body))
         except UserError as error:
             return control.Reply(error=str(error))
         except Exception as error:
@@ -97,8 +97,7 @@ class ControlServer:
 
 
 def _decode(message: bytes) -> control.Request:
-    if len(message) > control.MAX_REQUEST_BYTES:
-        raise UserError(f"the request is longer than {control.MAX_REQUEST_BYTES} bytes")
+    control.check_size(message)
     try:
         return msgspec.json.decode(message, type=control.Request)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from eegauthd.config import Config, Stream
 from eegauthd.control import Reply, Status, Vouch
 from eegauthd.errors import UserError
-from eegauthd.service import access, clock, feed, headset, process, systemd, worker
+from eegauthd.service import clock, control_server, feed, headset, process, systemd, worker
 from eegauthd.service.daemon import Daemon
 from eegauthd.service.inference import Runner
 from eegauthd.sources.base import SourceError
@@ -269,7 +269,7 @@ def test_huge_requests_and_clients_that_never_read_harm_nobody(rig):
 
 
 def test_another_user_is_refused(rig, monkeypatch):
-    monkeypatch.setattr(access, "peer_uid", lambda frame: 54321)
+    monkeypatch.setattr(control_server, "peer_uid", lambda frame: 54321)
     for request in (Status(), Vouch("eve")):
         with pytest.raises(UserError, match="may not"):
             rig.request(request)

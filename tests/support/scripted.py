@@ -3,12 +3,12 @@
 import itertools
 import threading
 import time
-from pathlib import Path
 
 import msgspec
 import zmq
 
 from eegauthd import config, control
+from eegauthd.connection import peer_uid
 from eegauthd.errors import UserError
 from eegauthd.events import LEASE_S, Event, topic
 from eegauthd.service import access
@@ -39,7 +39,7 @@ class ScriptedDaemon:
         self._events = access.bind_events(self._context, paths, self._settings)
         self._control = self._context.socket(zmq.REP)
         self._control.bind(paths.control_endpoint)
-        access.share_socket(Path(paths.control_endpoint.removeprefix("ipc://")), self._settings)
+        access.share_socket(paths.control_socket, self._settings)
         self._thread = threading.Thread(target=self._serve)
 
     def __enter__(self):
@@ -68,7 +68,7 @@ class ScriptedDaemon:
     def _answer(self, frame):
         request = msgspec.json.decode(frame.bytes, type=control.Request)
         try:
-            access.authorise(request, access.peer_uid(frame), self._settings)
+            access.authorise(request, peer_uid(frame), self._settings)
         except UserError as error:
             return control.Reply(error=str(error))
         if isinstance(request, control.Vouch):
