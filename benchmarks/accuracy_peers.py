@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
+from eegauthd.control import MAX_ENROLMENT_S
 from eegauthd.evaluation.folds import FOLDS, divide
 from eegauthd.evaluation.metrics import roc
 from eegauthd.evaluation.open_set import PROBE_S
-from eegauthd.identity.enrolment import USUAL_S
 from eegauthd.training.corpus import Corpus
 
 WINDOW_S, WIDE = 2, (1, 45)
@@ -123,7 +123,9 @@ def peer_errors(corpus: Corpus) -> Iterator[tuple[str, float]]:
                 np.stack([block for _, block in blocks]),
             )
             for person in tested:
-                scores = enrol(features[divide(corpus, person, 1)[0][0]][: USUAL_S // WINDOW_S])(probes)
+                scores = enrol(features[divide(corpus, person, 1)[0][0]][: MAX_ENROLMENT_S // WINDOW_S])(
+                    probes
+                )
                 genuine += scores[owners == person].tolist()
                 impostor += scores[owners != person].tolist()
         yield name, roc(genuine, impostor).eer

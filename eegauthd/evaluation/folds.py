@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from eegauthd.identity.enrolment import USUAL_S, make_enrolment
+from eegauthd.control import MAX_ENROLMENT_S
+from eegauthd.identity.enrolment import make_enrolment
 from eegauthd.identity.model import Model
 from eegauthd.identity.offline import Observation, seconds_of, trace
 from eegauthd.identity.template import Enrolment, Template
@@ -43,7 +44,7 @@ def enrol(model: Model, corpus: Corpus, enrol_days: int, hop: float) -> list[Tem
     templates = []
     for person in corpus.people:
         heads = (
-            corpus.samples(entry)[: round(USUAL_S * corpus.montage.rate)]
+            corpus.samples(entry)[: round(MAX_ENROLMENT_S * corpus.montage.rate)]
             for entry in divide(corpus, person, enrol_days)[0]
         )
         enrolments = (summary(model, trace(model, samples, hop), hop) for samples in heads)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from eegauthd.config import Decision
+from eegauthd.control import MIN_ENROLMENT_S
 from eegauthd.dsp.frontend import Frame
 from eegauthd.dsp.quality import STRETCH_S
 from eegauthd.errors import UserError
 from eegauthd.events import Reason, State, Via
 from eegauthd.identity import admission
 from eegauthd.identity.backoff import Backoff
-from eegauthd.identity.enrolment import SHORTEST_S, explain, make_enrolment
+from eegauthd.identity.enrolment import explain, make_enrolment
 from eegauthd.identity.evidence import Seconds
 from eegauthd.identity.gallery import Gallery
 from eegauthd.identity.liveness import Liveness
@@ -23,6 +24,7 @@ from eegauthd.identity.tracker import SEED_S, Tracker
 NO_HEAD_S = 1.5
 RIDE_OUT_S = 10.0
 _RECOVERY = 2.0  # seconds of unusable signal that one usable second makes up for
+_TRUSTED: dict[Via, Reason] = {"eeg": "match", "vouch": "vouched"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +79,7 @@ class Decider:
         self._headless = (self._headless + hop if self._headless else STRETCH_S) if headless else 0.0
         if frame.fault == "settling":
             return self.verdict
-        if (
-            frame.fault is not None
-            and headless
-            and (self._headless >= NO_HEAD_S or self.verdict.state == "no_signal")
-        ):
+        if frame.fault and headless and (self._headless >= NO_HEAD_S or self.verdict.state == "no_signal"):
             return self.interrupt(frame.fault)
         if embedding is None:
             self._ride_out(frame.fault or "overloaded")
@@ -122,7 +120,7 @@ class Decider:
     def wearing_enrolment(self) -> Enrolment | None:
         """The signal since a vouch, once there is enough of it."""
         tracker = self._wearing.tracker
-        if tracker is None or self.verdict.via != "vouch" or tracker.history.seconds < SHORTEST_S:
+        if tracker is None or self.verdict.via != "vouch" or tracker.history.seconds < MIN_ENROLMENT_S:
             return None
         history, liveness = tracker.history, self._wearing.liveness
         fingerprints = liveness.fingerprints if liveness else ()
@@ -226,6 +224,3 @@ class Decider:
         if len(self._wearing.attempt) >= admission.FIRST_LOOK_S:
             self._backoff.restart()
         self._wearing.tracker, self._wearing.attempt, self._wearing.recent = None, [], []
-
-
-_TRUSTED: dict[Via, Reason] = {"eeg": "match", "vouch": "vouched"}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from eegauthd.control import MIN_ENROLMENT_S
 from eegauthd.dsp.frontend import Frame
 from eegauthd.errors import UserError
 from eegauthd.identity.evidence import Seconds
@@ -13,7 +14,6 @@ from eegauthd.identity.model import Model
 from eegauthd.identity.replay import ReplayMemory
 from eegauthd.identity.template import Enrolment
 
-SHORTEST_S, USUAL_S = 10, 60
 _LONGEST_DOUBT_S = 10
 
 _PROBLEMS = {
@@ -40,11 +40,8 @@ class Enroller:
     """Give `replay` only if no decider is feeding the same frames to it."""
 
     def __init__(self, model: Model, hop: float, replay: ReplayMemory | None = None) -> None:
-        self._scorer, self._gathered, self._liveness = (
-            model.scorer,
-            Seconds(hop),
-            Liveness(model, hop, replay),
-        )
+        self._scorer, self._gathered = model.scorer, Seconds(hop)
+        self._liveness = Liveness(model, hop, replay)
         self._lead_in = model.signal.window - hop
         self._total: np.ndarray = np.zeros(())
         self._count = 0
@@ -71,10 +68,10 @@ class Enroller:
             self._total, self._count = self._total + second, self._count + 1
 
     def finish(self) -> Enrolment:
-        if round(self.seconds) < SHORTEST_S:
+        if round(self.seconds) < MIN_ENROLMENT_S:
             del self._faults["settling"]
             cause = "".join(f": {explain(fault)}" for fault, _ in self._faults.most_common(1))
             raise UserError(
-                f"enrolment needs {SHORTEST_S} s of usable signal and got {self.seconds:.0f} s{cause}"
+                f"enrolment needs {MIN_ENROLMENT_S} s of usable signal and got {self.seconds:.0f} s{cause}"
             )
         return make_enrolment(self._total / self._count, self.seconds, self._liveness.fingerprints)

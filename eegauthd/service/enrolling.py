@@ -76,7 +76,9 @@ class FreshSitting(Sitting):
         if event.state == "no_signal" and self.seconds:
             raise UserError(f"the signal was lost ({event.detail or event.reason})")
         if event.reason == "replay":
-            raise UserError("the signal is a replay: it loops, or has been seen before")
+            from eegauthd.identity.enrolment import explain
+
+            raise UserError(explain("replay"))
         self._enroller.add(frame, embedding)
         self.seconds = self._enroller.seconds
         return self._enroller.finish() if round(self.seconds) >= self.needed else None

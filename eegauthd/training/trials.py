@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from eegauthd.control import MAX_ENROLMENT_S
 from eegauthd.identity.admission import FIRST_LOOK_S, LONGEST_ATTEMPT_S, head_start
-from eegauthd.identity.enrolment import USUAL_S
 from eegauthd.identity.scoring import Scorer
 from eegauthd.identity.tracker import SUDDEN, TESTS, History
 
@@ -49,7 +49,9 @@ class Trials:
         if len(firsts) < 2:
             return
         self.people |= firsts.keys()
-        matcher = scorer.matcher(np.stack([take.seconds[:USUAL_S].mean(axis=0) for take in firsts.values()]))
+        matcher = scorer.matcher(
+            np.stack([take.seconds[:MAX_ENROLMENT_S].mean(axis=0) for take in firsts.values()])
+        )
         for take in takes:
             probes, lengths = _looks(take.seconds)
             scores = matcher.scores(probes) + head_start(lengths[:, None])
