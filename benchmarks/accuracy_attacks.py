@@ -9,7 +9,7 @@ from eegauthd.config import Decision
 from eegauthd.evaluation.folds import Fold
 from eegauthd.evaluation.metrics import share
 from eegauthd.evaluation.splicing import SEAMLESS_S
-from eegauthd.evaluation.takeover import SHORTEST_S, SWAP_AT_S, WITHIN_S, try_swap
+from eegauthd.evaluation.takeover import SWAP_AT_S, WITHIN_S, long_enough, try_swap
 from eegauthd.identity.liveness import Liveness
 from eegauthd.identity.model import Model
 from eegauthd.identity.offline import trace
@@ -25,17 +25,11 @@ def hard_swaps(folds: Iterable[Fold]) -> dict[str, object]:
     caught: dict[str, list[tuple[str, bool]]] = defaultdict(list)
     random = np.random.default_rng(0)
     for model, corpus in folds:
-        rate = corpus.montage.rate
-        entries = [entry for entry in corpus.entries if entry.open().samples >= SHORTEST_S * rate]
+        rate, entries = corpus.montage.rate, long_enough(corpus).entries
         for entry in entries:
-            owner, others = (
-                corpus.samples(entry),
-                [other for other in entries if other.person != entry.person],
-            )
-            observations, stranger = (
-                trace(model, owner, HOP),
-                corpus.samples(others[random.integers(len(others))]),
-            )
+            others = [other for other in entries if other.person != entry.person]
+            owner, stranger = corpus.samples(entry), corpus.samples(others[random.integers(len(others))])
+            observations = trace(model, owner, HOP)
             late = min(SWAP_AT_S, len(owner) // round(rate) - max(_FADES_S) - 1)
             noisy = stranger.copy()
             noisy[: round(_BURST_S * rate)] += random.normal(

@@ -16,7 +16,7 @@ from eegauthd.evaluation.folds import FOLDS, Fold, divide, held_out
 from eegauthd.evaluation.identification import Learner
 from eegauthd.evaluation.open_set import PROBE_S, open_set
 from eegauthd.evaluation.outcome import ANOTHER_DAY, SAME_VISIT, Outcome
-from eegauthd.evaluation.takeover import SHORTEST_S, takeover
+from eegauthd.evaluation.takeover import SHORTEST_S, long_enough, takeover
 from eegauthd.identity.model import Model
 from eegauthd.training.corpus import Corpus
 from eegauthd.training.loop import Loop
@@ -79,8 +79,7 @@ class Bench:
         return Outcome(label=label, figures={"enrol_days": self.enrol_days, **figures})
 
     def _takeover(self) -> Outcome:
-        shortest = SHORTEST_S * self.corpus.montage.rate
-        if len(self.corpus.where(lambda entry: entry.open().samples >= shortest).people) < 2:
+        if len(long_enough(self.corpus).people) < 2:
             raise UserError(f"takeover needs recordings of {SHORTEST_S} s or more, of two people at least")
         return Outcome(label=SAME_VISIT, figures=takeover(self._folds(calibrate=True)))
 

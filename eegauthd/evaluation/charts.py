@@ -101,10 +101,8 @@ def error_by_person(axes: Axes, scores: Scores) -> None:
 def embedding_map(axes: Axes, embeddings: np.ndarray, people: Sequence[str]) -> None:
     chosen = np.random.default_rng(0).permutation(len(embeddings))[:MAP_POINTS]
     tsne = TSNE(perplexity=min(30, (len(chosen) - 1) / 3), init="random", max_iter=500, random_state=0)
-    points, owners = (
-        tsne.fit_transform(normalize(np.nan_to_num(embeddings[chosen]))),
-        np.array(people)[chosen],
-    )
+    points = tsne.fit_transform(normalize(np.nan_to_num(embeddings[chosen])))
+    owners = np.array(people)[chosen]
     names = np.unique(owners)
     for index, name in enumerate(names):
         own = points[owners == name]

@@ -1,13 +1,11 @@
 """The continuous protocol: whole wearings from a cold start, through the default decisions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-
-import numpy as np
+from collections.abc import Iterable
 
 from eegauthd.config import Decision
 from eegauthd.evaluation.folds import Fold, divide, enrol
-from eegauthd.evaluation.metrics import bootstrap, share
+from eegauthd.evaluation.metrics import median, share
 from eegauthd.evaluation.splicing import join
 from eegauthd.identity.backoff import Backoff
 from eegauthd.identity.decider import Decider
@@ -16,7 +14,6 @@ from eegauthd.identity.model import Model
 from eegauthd.identity.offline import Observation, trace
 
 _SETTINGS = Decision()
-_NEVER = 1e12
 _FIGURES = (
     "impostors_admitted",
     "genuine_admitted",
@@ -63,17 +60,3 @@ def _admitted_at(model: Model, gallery: Gallery, observations: Iterable[Observat
     return next(
         (frame.time for frame, e in observations if decider.step(frame, e).state == "authenticated"), None
     )
-
-
-def median(name: str, times: Sequence[tuple[str, float]]) -> dict[str, object]:
-    """The median of people's times, with an interval from resampling them. An infinite one is None."""
-    if not times:
-        return {name: None, f"{name}_interval": None}
-    people, who = np.unique([person for person, _ in times], return_inverse=True)
-    values = np.array([time for _, time in times]).clip(max=_NEVER)
-    low, high = bootstrap(len(people), lambda counts: np.median(values.repeat(counts[who])))
-    middle = float(np.median(values))
-    return {
-        name: middle if middle < _NEVER / 100 else None,
-        f"{name}_interval": [float(low), float(high)] if high < _NEVER / 100 else None,
-    }

@@ -9,6 +9,7 @@ from scipy.special import betaincinv, gammaincinv
 
 RESAMPLES = 500
 TAIL = 0.025  # on each side of an interval
+_NEVER = 1e12  # seconds; stands in for infinity, which a quantile cannot take
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,20 @@ def share(name: str, hits: ArrayLike, people: Sequence[str] | np.ndarray) -> dic
     low = min(low, betaincinv(yes, no + 1, TAIL)) if yes else 0
     high = max(high, betaincinv(yes + 1, no, 1 - TAIL)) if no else 1
     return {name: float(yes / (yes + no)), f"{name}_interval": [float(low), float(high)]}
+
+
+def median(name: str, times: Sequence[tuple[str, float]]) -> dict[str, object]:
+    """The median of people's times, with an interval from resampling them. An infinite one is None."""
+    if not times:
+        return {name: None, f"{name}_interval": None}
+    people, who = np.unique([person for person, _ in times], return_inverse=True)
+    values = np.array([time for _, time in times]).clip(max=_NEVER)
+    low, high = bootstrap(len(people), lambda counts: np.median(values.repeat(counts[who])))
+    middle = float(np.median(values))
+    return {
+        name: middle if middle < _NEVER / 100 else None,
+        f"{name}_interval": [float(low), float(high)] if high < _NEVER / 100 else None,
+    }
 
 
 def poisson_interval(events: int, exposure: float) -> list[float]:

@@ -13,6 +13,8 @@ from eegauthd.evaluation.scores import Probe, Scores
 from eegauthd.identity.gallery import matcher_of
 from eegauthd.identity.model import Model
 from eegauthd.identity.offline import trace
+from eegauthd.identity.scoring import Matcher
+from eegauthd.recordings.manifest import Entry
 
 PROBE_S = 10
 _NETWORK_HOP = 1.0  # a deep network's windows cost too much to take five a second
@@ -47,29 +49,32 @@ def open_set(folds: Iterable[Fold], *, enrol_days: int = 1) -> OpenSet:
         templates = [t for t in enrol(model, corpus, enrol_days, hop) if t.enrolments]
         if not templates:
             raise UserError("nobody has usable signal to enrol on")
-        matcher = matcher_of(model, templates)
+        names, matcher = [template.name for template in templates], matcher_of(model, templates)
         mapped: list[tuple[str, np.ndarray]] = []
         for entry in (e for person in corpus.people for e in divide(corpus, person, enrol_days)[1]):
             blocks = dict(_probes(model, corpus.samples(entry), hop))
-            usable = {start: probe for start, probe in blocks.items() if probe is not None}
-            rows = (
-                dict(zip(usable, matcher.scores(np.stack(list(usable.values()))), strict=True))
-                if usable
-                else {}
-            )
-            for start in blocks:
-                scores = dict(zip((t.name for t in templates), rows.get(start, ()), strict=False))
-                for name in corpus.people:
-                    result.trials.append(
-                        Trial(name, entry.person, entry.listed, start, float(scores.get(name, np.nan)))
-                    )
-            mapped += [(entry.person, probe) for probe in usable.values()]
+            result.trials += _trials(entry, blocks, corpus.people, names, matcher)
+            mapped += [(entry.person, probe) for probe in blocks.values() if probe is not None]
         if mapped and not result.people:
-            result.people, result.embeddings = (
-                [p for p, _ in mapped],
-                np.stack([probe for _, probe in mapped]),
-            )
+            result.people = [person for person, _ in mapped]
+            result.embeddings = np.stack([probe for _, probe in mapped])
     return result
+
+
+def _trials(
+    entry: Entry,
+    blocks: dict[int, np.ndarray | None],
+    people: list[str],
+    enrolled: list[str],
+    matcher: Matcher,
+) -> Iterator[Trial]:
+    """Each block of one recording against each of `people`, of whom `matcher` knows the `enrolled`."""
+    usable = {start: probe for start, probe in blocks.items() if probe is not None}
+    rows = dict(zip(usable, matcher.scores(np.stack([*usable.values()])), strict=True)) if usable else {}
+    for start in blocks:
+        scores = dict(zip(enrolled, rows.get(start, ()), strict=False))
+        for name in people:
+            yield Trial(name, entry.person, entry.listed, start, float(scores.get(name, np.nan)))
 
 
 def _probes(model: Model, samples: np.ndarray, hop: float) -> Iterator[tuple[int, np.ndarray | None]]:

@@ -7,9 +7,8 @@ import numpy as np
 
 from eegauthd.config import Decision
 from eegauthd.errors import UserError
-from eegauthd.evaluation.continuous import median
 from eegauthd.evaluation.folds import Fold
-from eegauthd.evaluation.metrics import poisson_interval, share
+from eegauthd.evaluation.metrics import median, poisson_interval, share
 from eegauthd.evaluation.splicing import SEAMLESS_S, join, swap
 from eegauthd.identity.backoff import Backoff
 from eegauthd.identity.decider import Decider
@@ -65,9 +64,12 @@ def takeover(folds: Iterable[Fold]) -> dict[str, object]:
     return figures | caught | median("seconds_to_catch", results.swaps)
 
 
+def long_enough(corpus: Corpus) -> Corpus:
+    return corpus.where(lambda entry: entry.open().samples >= SHORTEST_S * corpus.montage.rate)
+
+
 def _test_fold(model: Model, corpus: Corpus, results: _Results) -> None:
-    rate, random = corpus.montage.rate, np.random.default_rng(0)
-    entries = [entry for entry in corpus.entries if entry.open().samples >= SHORTEST_S * rate]
+    rate, random, entries = corpus.montage.rate, np.random.default_rng(0), long_enough(corpus).entries
     for entry in entries:
         samples = corpus.samples(entry)
         observations = trace(model, samples, _SETTINGS.hop)
