@@ -20,7 +20,7 @@ ROWS = {
     "wide": "live",
     "start": "live",
     "crowd": "crowd",
-    "published": "commands",
+    "published": "published",
     "verify": "commands",
     "training": "commands",
     "light": "commands",

@@ -6,7 +6,6 @@ DATA has a folder with a `recordings.csv` for each data set. Each result is save
 one that is there is not measured again. Patterns such as 'any/*/takeover' pick what is measured.
 """
 
-import argparse
 import json
 import sys
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from typing import Any
 
 from benchmarks.accuracy_attacks import hard_swaps, replay_record
 from benchmarks.accuracy_peers import PEERS, peer_errors
+from benchmarks.arguments import data_results_and_patterns
 from eegauthd.encoders.bundle import Bundle, load_bundle, save_bundle
 from eegauthd.evaluation.continuous import continuous
 from eegauthd.evaluation.folds import Fold, held_out
@@ -138,21 +138,13 @@ def tables(data: Path, results: Path, patterns: list[str]) -> Iterator[str]:
             if not file.exists() and any(fnmatch(f"{subject}/{row}/{protocol}", p) for p in patterns):
                 file.write_text(json.dumps(measure(data, results, subject, protocol, row)))
             if file.exists():
-                figures, label = (
-                    json.loads(file.read_text()),
-                    row.replace("+2", ", two days").replace(":", ", "),
-                )
+                figures = json.loads(file.read_text())
+                label = row.replace("+2", ", two days").replace(":", ", ")
                 yield f"| {label} | {' | '.join(cell(figures, key) for key in columns)} |"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("patterns", nargs="*", default=["*"])
-    arguments = parser.parse_args()
-    arguments.results.mkdir(parents=True, exist_ok=True)
-    for line in tables(arguments.data, arguments.results, arguments.patterns):
+    for line in tables(*data_results_and_patterns(__doc__)):
         print(line, flush=True)
 
 

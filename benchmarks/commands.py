@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks import rig
+from benchmarks.outlets import streaming
 from benchmarks.table import Figure
 from eegauthd.dsp.montage import GENERIC, Montage
 from eegauthd.paths import Paths
@@ -19,15 +20,6 @@ from eegauthd.sources.simulator import MONTAGE, Wearer
 
 _MUSE = Montage("muse", ("TP9", "AF7", "AF8", "TP10"), 256.0)
 _SHORT_S = 20
-
-
-def published(quick: bool) -> Iterator[Figure]:
-    from benchmarks.published import measure
-
-    for row in measure(10 if quick else 100):
-        work = f"`{row.arch}`, one window of {row.channels} x {row.samples}"
-        yield Figure(work, "time", row.ours_ms, " ms", at_most=30 if row.arch == "bigru" else None)
-        yield Figure(work, "plain form over ours", row.speed_up, "x", at_least=2)
 
 
 def verify(quick: bool) -> Iterator[Figure]:
@@ -66,8 +58,6 @@ def training(quick: bool) -> Iterator[Figure]:
 
 def light(quick: bool) -> Iterator[Figure]:
     """`check` goes all the way to success, which takes a live stream."""
-    from benchmarks.outlets import streaming
-
     names = rig.stream_names(1)
     with rig.fresh_home() as paths, streaming(names, MONTAGE), rig.daemon(paths, names):
         rig.vouch_for_all(paths, names)

@@ -6,13 +6,14 @@ DATA has a folder for each data set. Each result is saved in RESULTS as it comes
 there is not repeated. Patterns such as 'trinet-*' pick runs by name, in the order given.
 """
 
-import argparse
 import json
 import resource
 import subprocess
 import sys
 from fnmatch import fnmatch
 from pathlib import Path
+
+from benchmarks.arguments import data_results_and_patterns
 
 TIB = "--arch tib-mpcl --set bfloat16=true"
 BIGRU = "--arch bigru --set bfloat16=true --set max_rate=100"
@@ -106,16 +107,11 @@ def _row(name: str, result: dict) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("patterns", nargs="*", default=["*"])
-    options = parser.parse_args()
-    options.results.mkdir(parents=True, exist_ok=True)
-    for name, run in [item for each in options.patterns for item in runs().items() if fnmatch(item[0], each)]:
-        path = options.results / f"{name}.json"
+    data, results, patterns = data_results_and_patterns(__doc__)
+    for name, run in [item for each in patterns for item in runs().items() if fnmatch(item[0], each)]:
+        path = results / f"{name}.json"
         if not path.exists():
-            path.write_text(json.dumps(evaluate(options.data, run)))
+            path.write_text(json.dumps(evaluate(data, run)))
         print(_row(name, json.loads(path.read_text())), flush=True)
 
 

@@ -16,6 +16,7 @@ import torch
 from benchmarks.table import HEADER, Figure
 from eegauthd.config import Decision
 from eegauthd.dsp.montage import GENERIC, Montage
+from eegauthd.encoders.bundle import load_bundle
 from eegauthd.identity.model import choose_model
 from eegauthd.service.inference import MAX_BATCH, Runner, sample_windows
 
@@ -26,8 +27,6 @@ def worker(quick: bool, device: str = "cpu", model_name: str | None = None) -> I
     torch.set_num_threads(1)
     montage = _MONTAGE
     if model_name is not None:
-        from eegauthd.encoders.bundle import load_bundle
-
         montage = load_bundle(model_name).montage or montage
     model = choose_model(model_name, montage)
     runner = Runner(model, device, load=MAX_BATCH)

@@ -5,10 +5,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Literal, cast
+from typing import Literal, cast
 
 import torch
-from msgspec import Meta
 from torch import nn
 
 from eegauthd.encoders.balance import smote
@@ -16,7 +15,7 @@ from eegauthd.encoders.base import IDENTITY, Encoder, Shape, TrainingSet
 from eegauthd.encoders.examples import Examples, batches
 from eegauthd.encoders.features import Limiter
 from eegauthd.encoders.inference import folded
-from eegauthd.encoders.published import Count, PublishedOptions, Share, Weight, dense_layers, validator
+from eegauthd.encoders.published import Clip, Count, PublishedOptions, Share, Weight, dense_layers, validator
 from eegauthd.encoders.recurrent import BiGruLayer, FusedBiGruLayer
 from eegauthd.encoders.trainer import Trainer
 
@@ -29,7 +28,7 @@ DENSE = (256, 128)
 class BiGruOptions(PublishedOptions, frozen=True, kw_only=True):
     pooling: Literal["attention", "mean"]
     smote: bool
-    clip: Annotated[float, Meta(gt=0, le=1e6)]
+    clip: Clip
     dropout: Share
     weight_decay: Weight
     first_restart: Count

@@ -17,6 +17,7 @@ Count = Annotated[int, Meta(ge=1, le=100_000)]
 Width = Annotated[int, Meta(ge=1, le=4096)]
 Widths = Annotated[tuple[Width, ...], Meta(min_length=1, max_length=16)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
+Clip = Annotated[float, Meta(gt=0, le=1e6)]
 Weight = Annotated[float, Meta(ge=0, le=100)]
 
 

@@ -15,7 +15,7 @@ from eegauthd.encoders.base import IDENTITY, Encoder, Shape, TrainingSet
 from eegauthd.encoders.examples import UNLABELLED, Examples, batches
 from eegauthd.encoders.features import Limiter
 from eegauthd.encoders.inference import folded
-from eegauthd.encoders.published import Count, PublishedOptions, Share, Weight, Width, validator
+from eegauthd.encoders.published import Clip, Count, PublishedOptions, Share, Weight, Width, validator
 from eegauthd.encoders.trainer import Trainer
 from eegauthd.encoders.transformer import ClassTokenTransformer
 from eegauthd.errors import UserError
@@ -31,7 +31,7 @@ class TriNetOptions(PublishedOptions, frozen=True, kw_only=True):
     convolutions: bool
     transformer: bool
     feed_forward: Width
-    clip: Annotated[float, Meta(gt=0, le=1e6)]
+    clip: Clip
     dropout: Share
     weight_decay: Weight
     halve_every: Count

@@ -9,14 +9,7 @@ from torch import nn
 
 from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.encoders.portable import Array, Linear, Portable, namespace
-from eegauthd.encoders.spectral import (
-    BROAD,
-    FINE,
-    HIGH_PASS_HZ,
-    MOMENTS,
-    SpectralFeatures,
-    channel_pairs,
-)
+from eegauthd.encoders.spectral import BROAD, FINE, HIGH_PASS_HZ, MOMENTS, SpectralFeatures, channel_pairs
 
 ARCH = "any"
 WINDOW_S, MIN_RATE, MAX_RATE = 2.0, 100.0, 256.0

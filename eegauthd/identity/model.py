@@ -87,10 +87,8 @@ class Model(Embedder):
             limits = f"up to {MAX_CHANNELS} channels at {universal.MIN_RATE:g} Hz or more"
             raise UserError(f"the model {self.name} takes {limits}, not {source}")
         montage = Montage(source.device, tuple(sorted(map(site_key, source.sites))), source.rate)
-        features, comparers = (
-            universal.UniversalFeatures(len(montage.sites), source.rate),
-            universal.Comparers(),
-        )
+        features = universal.UniversalFeatures(len(montage.sites), source.rate)
+        comparers = universal.Comparers()
         self.bundle.restore(comparers, "comparers")
         super().__init__(source, montage, features.signal, features, spectral=True)
         self.scorer = PairwiseScorer(comparers, len(montage.sites), features.pairs)

@@ -8,11 +8,7 @@ import numpy as np
 import torch
 
 from eegauthd.config import Decision
-from eegauthd.encoders.universal import (
-    Comparers,
-    Stretch,
-    UniversalFeatures,
-)
+from eegauthd.encoders.universal import Comparers, Stretch, UniversalFeatures
 from eegauthd.errors import UserError
 from eegauthd.identity.model import Embedder
 from eegauthd.identity.offline import seconds_of, trace

@@ -7,14 +7,7 @@ import torch
 from torch import nn
 
 from eegauthd.encoders.bundle import Bundle, Description, collect
-from eegauthd.encoders.universal import (
-    ARCH,
-    MANY_CHANNELS,
-    WINDOW_S,
-    Comparer,
-    Comparers,
-    Stretch,
-)
+from eegauthd.encoders.universal import ARCH, MANY_CHANNELS, WINDOW_S, Comparer, Comparers, Stretch
 from eegauthd.errors import UserError
 from eegauthd.training.calibrate import admission_thresholds, calibration
 from eegauthd.training.corpus import Corpus
