@@ -118,14 +118,11 @@ def peer_errors(corpus: Corpus) -> Iterator[tuple[str, float]]:
                 for entry in divide(corpus, person, 1)[1]
                 for start in range(0, len(features[entry]) - per_probe + 1, per_probe)
             ]
-            owners, probes = (
-                np.array([person for person, _ in blocks]),
-                np.stack([block for _, block in blocks]),
-            )
+            owners = np.array([person for person, _ in blocks])
+            probes = np.stack([block for _, block in blocks])
             for person in tested:
-                scores = enrol(features[divide(corpus, person, 1)[0][0]][: MAX_ENROLMENT_S // WINDOW_S])(
-                    probes
-                )
+                first = divide(corpus, person, 1)[0][0]
+                scores = enrol(features[first][: MAX_ENROLMENT_S // WINDOW_S])(probes)
                 genuine += scores[owners == person].tolist()
                 impostor += scores[owners != person].tolist()
         yield name, roc(genuine, impostor).eer

@@ -11,7 +11,6 @@ from eegauthd.errors import UserError
 from eegauthd.identity.evidence import Seconds
 from eegauthd.identity.liveness import Liveness
 from eegauthd.identity.model import Model
-from eegauthd.identity.replay import ReplayMemory
 from eegauthd.identity.template import Enrolment
 
 _LONGEST_DOUBT_S = 10
@@ -37,11 +36,9 @@ def make_enrolment(mean: np.ndarray, seconds: float, fingerprints: Iterable[int]
 
 
 class Enroller:
-    """Give `replay` only if no decider is feeding the same frames to it."""
-
-    def __init__(self, model: Model, hop: float, replay: ReplayMemory | None = None) -> None:
+    def __init__(self, model: Model, hop: float) -> None:
         self._scorer, self._gathered = model.scorer, Seconds(hop)
-        self._liveness = Liveness(model, hop, replay)
+        self._liveness = Liveness(model, hop, None)  # a live replay is for the decider to find
         self._lead_in = model.signal.window - hop
         self._total: np.ndarray = np.zeros(())
         self._count = 0
@@ -62,7 +59,7 @@ class Enroller:
             return
         if fault := self._liveness.fault:
             self._faults[fault] += 1
-            if fault == "replay" or self._faults[fault] > max(_LONGEST_DOUBT_S, self._count):
+            if self._faults[fault] > max(_LONGEST_DOUBT_S, self._count):
                 raise UserError(f"cannot enrol: {explain(fault)}")
         else:
             self._total, self._count = self._total + second, self._count + 1

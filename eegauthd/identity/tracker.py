@@ -81,10 +81,8 @@ class History:
         """The tests that are due, and their references and recent parts: (tests, 2, evidence)."""
         now = self.seconds
         due = {index: span for index, test in enumerate(TESTS) if (span := test.span(now))}
-        means = self.means(
-            [s for index, span in due.items() for s in (span, (now - TESTS[index].recent, now))]
-        )
-        return list(due), means.reshape(-1, 2, means.shape[1])
+        spans = [span for k, reference in due.items() for span in (reference, (now - TESTS[k].recent, now))]
+        return list(due), self.means(spans).reshape(-1, 2, len(self._sums[0]))
 
 
 class Tracker:
@@ -99,8 +97,6 @@ class Tracker:
         ready, stretches = self.history.stretches()
         if not ready:
             return 1.0
-        likeness = dict(zip(ready, self._scorer.likeness(stretches).tolist(), strict=True))
-        margins = [
-            (alike - self._lock[k]) / (self._usual[k] - self._lock[k]) for k, alike in likeness.items()
-        ]
+        likeness = zip(ready, self._scorer.likeness(stretches).tolist(), strict=True)
+        margins = [(alike - self._lock[k]) / (self._usual[k] - self._lock[k]) for k, alike in likeness]
         return 0.0 if any(map(math.isnan, margins)) else min(1.0, *margins)

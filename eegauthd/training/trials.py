@@ -49,9 +49,8 @@ class Trials:
         if len(firsts) < 2:
             return
         self.people |= firsts.keys()
-        matcher = scorer.matcher(
-            np.stack([take.seconds[:MAX_ENROLMENT_S].mean(axis=0) for take in firsts.values()])
-        )
+        templates = [take.seconds[:MAX_ENROLMENT_S].mean(axis=0) for take in firsts.values()]
+        matcher = scorer.matcher(np.stack(templates))
         for take in takes:
             probes, lengths = _looks(take.seconds)
             scores = matcher.scores(probes) + head_start(lengths[:, None])

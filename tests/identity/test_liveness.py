@@ -42,8 +42,6 @@ def test_an_earlier_wearing_is_remembered_over_a_restart(model):
     assert "replay" not in reasons(Wearing(model, replay=memory).play(SIGNAL))
     memory = ReplayMemory.from_bytes(memory.to_bytes())
     assert Wearing(model, replay=memory).play(SIGNAL[777:3000])[-1].reason == "replay"
-    with pytest.raises(UserError, match="replay"):
-        template_of(model, "ada", SIGNAL, memory)
 
 
 @pytest.mark.parametrize("seconds", [1.5, 8])

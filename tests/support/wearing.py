@@ -13,8 +13,8 @@ from eegauthd.identity.offline import observe
 from eegauthd.identity.template import Template
 
 
-def template_of(model, name, samples, replay=None):
-    enroller = Enroller(model, 0.2, replay)
+def template_of(model, name, samples):
+    enroller = Enroller(model, 0.2)
     for frame, embedding in observe(model, [samples], 0.2):
         enroller.add(frame, embedding)
     return Template(name, model.id, model.montage, (enroller.finish(),))
