@@ -16,18 +16,17 @@ from eegauthd.service import enrolling
 from eegauthd.service.daemon import Daemon
 from eegauthd.sources.base import SourceError
 from tests.support.commands import wait_until
-from tests.support.rig import be_patient, running
+from tests.support.rig import running
 
 UNPLUGGED = SourceError("disconnected", "unplugged")
 
 
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    be_patient(monkeypatch)
+pytestmark = pytest.mark.usefixtures("patient")
 
 
 @pytest.fixture
 def rig(paths):
+    """Nobody has worn the headset yet."""
     with running(paths) as rig:
         yield rig
 

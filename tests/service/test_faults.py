@@ -1,4 +1,4 @@
-"""Failing sources, a worker that falls behind, and clients that misbehave."""
+"""Failing sources, and a worker that falls behind."""
 
 import logging
 import queue
@@ -8,40 +8,23 @@ import time
 from contextlib import contextmanager
 from itertools import pairwise
 
-import msgspec
 import numpy as np
 import pytest
-import zmq
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from eegauthd.config import Config, Stream
-from eegauthd.control import Reply, Status, Vouch
+from eegauthd.control import Vouch
 from eegauthd.errors import UserError
-from eegauthd.service import clock, control_server, feed, headset, process, systemd, worker
+from eegauthd.service import clock, feed, headset, process, systemd, worker
 from eegauthd.service.daemon import Daemon
 from eegauthd.service.inference import Runner
 from eegauthd.sources.base import SourceError
 from eegauthd.sources.simulator import MONTAGE, Wearer
 from tests.support.commands import wait_until
 from tests.support.daemon import Tap, wait_for_state
-from tests.support.rig import be_patient, running, set_light
+from tests.support.rig import running
 
-
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    be_patient(monkeypatch)
-
-
-@pytest.fixture
-def rig(paths, monkeypatch, request):
-    """Ada is vouched for. With the parameter False, every window goes to the worker's own thread."""
-    set_light(monkeypatch, getattr(request, "param", True))
-    with running(paths) as rig:
-        rig.play("ada", 6)
-        rig.request(Vouch("ada"))
-        yield rig
+pytestmark = pytest.mark.usefixtures("patient")
 
 
 @contextmanager
@@ -223,54 +206,3 @@ def test_the_queue_is_bounded(rig, monkeypatch):
 def test_a_model_that_fails_renews_no_trust(rig, monkeypatch):
     monkeypatch.setattr(Runner, "embed", lambda *_: 1 / 0)
     assert rig.play("ada", 14)[-1].state == "poor_signal"
-
-
-@contextmanager
-def raw_client(endpoint, kind):
-    with zmq.Context() as context, context.socket(kind) as socket:
-        socket.linger, socket.rcvtimeo, socket.rcvhwm = 0, 60_000, 1
-        socket.connect(endpoint)
-        yield socket
-
-
-def test_malformed_requests_are_refused_and_harm_nobody(rig):
-    json_values = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(inner))
-    commands = st.fixed_dictionaries(
-        {"command": st.just("enroll"), "name": json_values, "seconds": st.text()}
-    )
-    awkward = [b"[" * 4000, b" " * 5000 + b'{"command":"status"}', b'{"command":"vouch","name":"a\\nb"}']
-    awkward += [b'{"command":"enroll","name":"a","seconds":1e9}', b'{"command":"vouch","name":"\xff"}']
-
-    with raw_client(rig.paths.control_endpoint, zmq.REQ) as socket:
-
-        def refused(message):
-            socket.send(message)
-            assert msgspec.json.decode(socket.recv(), type=Reply).error
-
-        for message in awkward:
-            refused(message)
-        check = given(st.binary() | commands.map(msgspec.json.encode))(refused)
-        settings(suppress_health_check=list(HealthCheck))(check)()
-    assert rig.play("ada", 1)[-1].user == "ada"
-
-
-def test_huge_requests_and_clients_that_never_read_harm_nobody(rig):
-    with (
-        raw_client(rig.paths.control_endpoint, zmq.DEALER) as huge,
-        raw_client(rig.paths.control_endpoint, zmq.DEALER) as deaf,
-        raw_client(rig.paths.events_endpoint, zmq.SUB) as slow,
-    ):
-        slow.subscribe(b"")
-        huge.send(bytes(20 << 20))
-        for _ in range(500):
-            deaf.send_multipart([b"no", b"delimiter", b'{"command":"status"}'])
-        assert len(rig.play("ada", 20)) == 100
-        assert rig.status().event.user == "ada"
-
-
-def test_another_user_is_refused(rig, monkeypatch):
-    monkeypatch.setattr(control_server, "peer_uid", lambda frame: 54321)
-    for request in (Status(), Vouch("eve")):
-        with pytest.raises(UserError, match="may not"):
-            rig.request(request)
-    assert rig.events[-1].user == "ada"
