@@ -123,8 +123,8 @@ class Feed(threading.Thread):
         slot = self._find_slot(montage)
         recogniser = slot.current
         frontend = recogniser.model.frontend(self._hop)
-        cue, rehearses = Cue(montage.rate), recogniser.runner.light and self.source.live
-        understudy = Understudy(recogniser.model, montage) if rehearses else None
+        rehearses = self.source.live and recogniser.runner.light and Understudy.suits(montage)
+        cue, understudy = Cue(montage.rate), Understudy(recogniser.model, montage) if rehearses else None
         self.last_delivery = clock.now()
         self._post(Connected(montage, slot, recogniser))
         timeout = self._hop + _READ_SLACK_S

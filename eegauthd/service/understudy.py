@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from eegauthd.identity.model import Embedder
 
 _HOP_S, _HOPS = 0.2, 10  # of signal, which is played round and round
+_MOST_VALUES = 64_000  # a second; with more, a rehearsal would still be running when the real samples came
 
 
 class Understudy:
@@ -25,6 +26,10 @@ class Understudy:
         signal = Wearer("understudy", montage).samples(round(_HOPS * _HOP_S * montage.rate))
         self._hops = cycle(np.array_split(signal + np.mean(montage.rails or 0), _HOPS))
         self._model, self._frontend = model, model.frontend(_HOP_S)
+
+    @staticmethod
+    def suits(montage: Montage) -> bool:
+        return len(montage.sites) * montage.rate <= _MOST_VALUES
 
     def rehearse(self) -> None:
         for frame in self._frontend.push(next(self._hops)):
