@@ -149,6 +149,15 @@ def test_a_replay_is_noticed_after_a_restart(paths):
         assert "replay" in {event.reason for event in rig.play_samples(signal)}
 
 
+def test_a_replay_cannot_be_enrolled(rig):
+    signal = rig.signal("ada", 20)
+    rig.play_samples(signal)
+    rig.request(Enroll("eve", 10, "default"))
+    rig.play_samples(signal)
+    assert "replay" in rig.enrolment().error
+    assert TemplateStore(rig.paths).load() == ([], [])
+
+
 def test_damaged_kept_state_does_not_stop_the_daemon(paths):
     (paths.state / "streams").mkdir(parents=True)
     for name in ("default.backoff", "default.replay"):

@@ -131,7 +131,7 @@ def test_a_user_adds_profiles_and_adjusts_shipped_ones(paths):
         ("rails = [5, -5]", "lowest"),
         ('based_on = "mine"', "not a profile"),
         ("sites = [", "Invalid"),
-        ("a = " + "[" * 5000, "recursion"),
+        ("a = " + "[" * 5000, "nested too deeply"),
         ("#" * 70000, "at most"),
     ],
     ids=range(7),

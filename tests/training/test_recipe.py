@@ -40,7 +40,7 @@ def test_a_wrong_setting_is_named(setting, message):
     [
         (b'arch = "trinet"', "a recipe for trinet, not for bigru"),
         (b"epochs = ", "recipe.toml: Invalid value"),
-        (b"\xff\xfe", "recipe.toml: .*utf-8"),
+        (b"\xff\xfe", "recipe.toml is not UTF-8"),
         (b"epochs = " + b"[" * 5000, "recipe.toml"),
         (b"#" * 100_000, "at most 65536 bytes"),
     ],
