@@ -46,7 +46,7 @@ class Fingerprinter:
 
 
 def _running_maximum(values: np.ndarray, width: int) -> np.ndarray:
-    """Of each `width` neighbours in a row. Doubling the span takes a quarter of SciPy's time."""
+    """Of each `width` neighbours in a row. Doubling the span takes a third of SciPy's time."""
     span = 1
     while step := min(span, width - span):
         values, span = np.maximum(values[:, :-step], values[:, step:]), span + step

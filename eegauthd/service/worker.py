@@ -1,4 +1,4 @@
-"""Embeds, decides and publishes, for one caller at a time, so that none of that state needs a lock."""
+"""Embeds, decides and publishes, for one thread at a time. Its one lock guards all that state."""
 
 import logging
 import queue
