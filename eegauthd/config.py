@@ -11,7 +11,7 @@ from msgspec import Meta
 from eegauthd.errors import UserError
 from eegauthd.events import State
 from eegauthd.paths import Paths
-from eegauthd.toml_file import read_toml
+from eegauthd.toml_file import convert, read_toml
 
 MAX_CONFIG_BYTES = 1 << 20
 
@@ -100,6 +100,6 @@ def load_config(paths: Paths, file: Path | None = None) -> Config:
         return Config()
     file = file or paths.config_file
     try:
-        return msgspec.convert(read_toml(file, MAX_CONFIG_BYTES), Config)
+        return convert(read_toml(file, MAX_CONFIG_BYTES), Config)
     except msgspec.ValidationError as error:
         raise UserError(f"{file}: {error}") from error

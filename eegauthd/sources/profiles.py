@@ -11,7 +11,7 @@ from msgspec import Meta
 from eegauthd.dsp.montage import GENERIC
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
-from eegauthd.toml_file import read_toml
+from eegauthd.toml_file import convert, read_toml
 
 MAX_PROFILE_BYTES = 65536
 
@@ -71,7 +71,7 @@ def load_profiles(paths: Paths) -> dict[str, Profile]:
     profiles = {}
     for name, file in sorted(found.items()):
         try:
-            profiles[name] = msgspec.convert(_settings(file, found, shipped) | {"name": name}, Profile)
+            profiles[name] = convert(_settings(file, found, shipped) | {"name": name}, Profile)
         except (ValueError, msgspec.ValidationError) as error:
             raise UserError(f"{file}: {error}") from error
     return profiles

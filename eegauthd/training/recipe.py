@@ -12,7 +12,7 @@ import msgspec
 from eegauthd.encoders.base import Encoder, Options, Shape
 from eegauthd.encoders.registry import encoder_type
 from eegauthd.errors import UserError
-from eegauthd.toml_file import read_toml
+from eegauthd.toml_file import convert, read_toml
 
 DEFAULT_ARCH = "brainprint"
 MAX_RECIPE_BYTES = 65536
@@ -41,7 +41,7 @@ def load_recipe(
     A file may name its architecture as `arch`. One that learns in closed form has no use for `epochs`.
     """
     given = read_toml(file, MAX_RECIPE_BYTES) if file else {}
-    named = given.pop("arch", arch or DEFAULT_ARCH)
+    named = str(given.pop("arch")).lower() if "arch" in given else arch or DEFAULT_ARCH
     if arch not in (None, named):
         raise UserError(f"{file} is a recipe for {named}, not for {arch}")
     options_type = encoder_type(named).options_type
@@ -54,7 +54,7 @@ def load_recipe(
     if unknown := [key for key in settings if key not in keys]:
         raise UserError(f"{named} has no setting {unknown[0]!r}; it has {', '.join(keys)}")
     try:
-        options = msgspec.convert(settings, options_type)
+        options = convert(settings, options_type)
     except msgspec.ValidationError as error:
         raise UserError(f"the recipe for {named}: {error}") from error
     for key, (low, high) in _RANGES.items():

@@ -15,7 +15,20 @@ def test_a_file_saved_on_windows(paths):
     assert load_config(paths).streams[0].name == "büro"
 
 
+def test_choices_may_be_in_any_letter_case_and_names_keep_theirs(paths):
+    paths.config_file.write_text("""compute = "CUDA"
+streams = [{name = "CUDA"}]
+guard.hooks = [{on = "Lost", command = ["Lost"]}, {on = "NO_SIGNAL", command = ["true"]}]""")
+    config = load_config(paths)
+    assert (config.compute, config.streams[0].name) == ("cuda", "CUDA")
+    assert [(hook.on, *hook.command) for hook in config.guard.hooks] == [
+        ("lost", "Lost"),
+        ("no_signal", "true"),
+    ]
+
+
 BAD = {
+    "'GPU'.*compute": 'compute = "GPU"',
     "unknown field `hopp`": "[decision]\nhopp = 0.2",
     "false_accept_rate": "[decision]\nfalse_accept_rate = 0.99",
     "decision.hop": "[decision]\nhop = nan",

@@ -114,13 +114,13 @@ def add_profile(paths, name, content):
 
 
 def test_a_user_adds_profiles_and_adjusts_shipped_ones(paths):
-    add_profile(paths, "Band.TOML", '\ufeffrate = 500\r\nsites = ["Fp1", "-", "Fp2"]\r\nunit = "mV"\r\n')
+    add_profile(paths, "Band.TOML", '\ufeffrate = 500\r\nsites = ["Fp1", "-", "Fp2"]\r\nunit = "mv"\r\n')
     add_profile(paths, "cyton.toml", 'based_on = "cyton"\nrails = [-375000, 375000]')
     profiles = load_profiles(paths)
     offer = Offer(labels=numbered(3), rate=500, labelled=False)
     assert layout(offer, Stream(device="band"), profiles) == (Montage("band", ("Fp1", "Fp2"), 500), [0, 2])
     assert profiles["ceegrid-cyton"].rails == (-375000, 375000)
-    assert profiles["cyton"].board.id == 0
+    assert (profiles["band"].unit, profiles["cyton"].board.id) == ("mV", 0)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from eegauthd.training.recipe import load_recipe
 
 def test_later_settings_win(tmp_path):
     file = tmp_path / "recipe.toml"
-    file.write_bytes('arch = "bigru"\r\nepochs = 7\r\ndropout = 0.1\r\npatience = 3\r\n'.encode("utf-8-sig"))
-    recipe = load_recipe(None, file, ["dropout = 0.2", "pooling=mean", "epochs=8", "window=1"], epochs=9)
+    file.write_bytes('arch = "BiGRU"\r\nepochs = 7\r\ndropout = 0.1\r\npatience = 3\r\n'.encode("utf-8-sig"))
+    recipe = load_recipe(None, file, ["dropout = 0.2", "pooling=Mean", "epochs=8", "window=1"], epochs=9)
     options = recipe.options
     assert recipe.arch == "bigru"
     assert (options.patience, options.dropout, options.pooling, options.epochs) == (3, 0.2, "mean", 9)
