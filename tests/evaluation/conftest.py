@@ -1,9 +1,8 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
-from eegauthd.cli.main import build_app
+from tests.support.commands import invoke
 from tests.support.people import simulated_manifest
 
 PEOPLE = [f"p{number}" for number in range(9)]
@@ -17,12 +16,5 @@ def manifest(tmp_path_factory):
 
 @pytest.fixture
 def evaluate():
-    """`eegauthd evaluate ARGS --json`, in this process so that torch is imported only once."""
-
-    def run(*arguments):
-        words = ["evaluate", *map(str, arguments), "--json"]
-        result = CliRunner().invoke(build_app(), words, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return json.loads(result.stdout)
-
-    return run
+    """What `eegauthd evaluate ARGS --json` reports."""
+    return lambda *arguments: json.loads(invoke("evaluate", *arguments, "--json").stdout)

@@ -9,14 +9,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from eegauthd.cli.main import build_app
 from eegauthd.errors import UserError
 from eegauthd.identity.store import TemplateStore
-from eegauthd.recordings.writer import RecordingWriter
 from eegauthd.sources.simulator import MONTAGE, Wearer
-from tests.support.commands import output, refusal, wait_until
+from tests.support.commands import invoke, output, refusal, wait_until
 from tests.support.daemon import (
     overhearing,
     start_daemon,
@@ -26,24 +23,16 @@ from tests.support.daemon import (
     write_config,
 )
 from tests.support.outlets import Outlet, unique_name
+from tests.support.people import write_recording
 from tests.support.rig import be_patient, running
 
 
 def record(file, *parts):
-    with RecordingWriter(file, MONTAGE) as writer:
-        writer.write(np.concatenate(parts))
-    return file
-
-
-def invoke(*arguments):
-    """What a command prints, in this process, which has imported torch already."""
-    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+    return write_recording(file, np.concatenate(parts), MONTAGE)
 
 
 def verify(*arguments):
-    return [json.loads(line) for line in invoke("verify", *arguments).splitlines()]
+    return [json.loads(line) for line in invoke("verify", *arguments).stdout.splitlines()]
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.recordings.manifest import load_manifest
 from eegauthd.recordings.reader import open_recording
-from eegauthd.recordings.writer import RecordingWriter
 from eegauthd.sources import discovery, ports
 from eegauthd.sources.liblsl import find_streams
 from eegauthd.sources.simulator import Wearer
 from tests.support.commands import output, refusal, wait_until
 from tests.support.outlets import Outlet, make_outlet, unique_name
+from tests.support.people import write_recording
 
 GANGLION = Montage("ganglion", ("P4", "Cz", "F8", "T7"), 200.0)
 
@@ -24,8 +24,7 @@ GANGLION = Montage("ganglion", ("P4", "Cz", "F8", "T7"), 200.0)
 def test_a_replay_is_recorded_whole_with_its_device_and_listed(tmp_path, spawn):
     samples = Wearer("ada", GANGLION).samples(200)
     samples[50:55] = np.nan
-    with RecordingWriter(tmp_path / "first.bdf", GANGLION) as writer:
-        writer.write(samples)
+    write_recording(tmp_path / "first.bdf", samples, GANGLION)
     name = unique_name()
     replay = spawn("replay", tmp_path / "first.bdf", "--name", name)
     wait_until(lambda: name in [info.name() for info in find_streams("machine")])

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from eegauthd.recordings.writer import RecordingWriter
 from eegauthd.sources.simulator import MONTAGE, Wearer
 from tests.support.commands import COMMAND, wait_until
+from tests.support.people import write_recording
 
 PORT = 16572  # the first outlet in a namespace gets liblsl's first port
 ASK = f"""
@@ -57,9 +57,7 @@ def desk(start):
 
 @pytest.fixture
 def recording(tmp_path):
-    with RecordingWriter(tmp_path / "a.bdf", MONTAGE) as writer:
-        writer.write(Wearer("ada").samples(500))
-    return tmp_path / "a.bdf"
+    return write_recording(tmp_path / "a.bdf", Wearer("ada").samples(500), MONTAGE)
 
 
 @pytest.mark.parametrize("options", [[], ["--network"]])

@@ -4,6 +4,10 @@ import subprocess
 import sys
 import time
 
+from typer.testing import CliRunner
+
+from eegauthd.cli.main import build_app
+
 COMMAND = (sys.executable, "-m", "eegauthd")
 
 
@@ -25,6 +29,13 @@ def refusal(*arguments, **options):
     assert result.returncode != 0, result.stdout
     assert len(result.stderr.splitlines()) == 1, result.stderr
     return result.stderr
+
+
+def invoke(*arguments):
+    """The result of a command that must succeed, run in this process so that torch is imported only once."""
+    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
 
 
 def wait_until(condition, timeout=60):

@@ -12,6 +12,7 @@ MONTAGE = Montage("lab", ("C3", "Cz", "C4"), 128.0)
 def write_recording(path, samples, montage=MONTAGE):
     with RecordingWriter(path, montage) as writer:
         writer.write(samples)
+    return path
 
 
 def write_manifest(path, rows):

@@ -3,12 +3,10 @@ import signal
 import subprocess
 
 import pytest
-from typer.testing import CliRunner
 
-from eegauthd.cli.main import build_app
 from eegauthd.encoders.bundle import load_bundle
 from eegauthd.errors import UserError
-from tests.support.commands import wait_until
+from tests.support.commands import invoke, wait_until
 from tests.support.people import MONTAGE, simulated_manifest
 
 
@@ -17,33 +15,26 @@ def manifest(tmp_path_factory):
     return simulated_manifest(tmp_path_factory.mktemp("people"), "abcdef", seconds=40)
 
 
-def command(*arguments):
-    """In this process, so that torch is imported only once."""
-    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
-
-
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_a_bundle_is_written_then_replaced_and_other_files_stay(manifest, tmp_path):
     out = tmp_path / "new" / "model"
-    first = json.loads(command("train", manifest, "--out", out, "--json").stdout)
+    first = json.loads(invoke("train", manifest, "--out", out, "--json").stdout)
     assert (load_bundle(out).id, load_bundle(out).montage) == (first["id"], MONTAGE)
     (out / "README.md").write_text("a card")
     before = contents(out)
     with pytest.raises(UserError, match="Oz"):
-        command("train", manifest, "--out", out, "--channels", "Oz")
+        invoke("train", manifest, "--out", out, "--channels", "Oz")
     assert contents(out) == before
-    command("train", manifest, "--out", out, "--channels", "C3,C4")
+    invoke("train", manifest, "--out", out, "--channels", "C3,C4")
     assert load_bundle(out).montage.sites == ("C3", "C4")
     assert contents(out).keys() == before.keys()
 
     for protocol in ("open-set", "closed-set"):
         result = json.loads(
-            command("evaluate", manifest, "--model", out, "--protocol", protocol, "--json").stdout
+            invoke("evaluate", manifest, "--model", out, "--protocol", protocol, "--json").stdout
         )
         assert "trained on 6 of these 6 people" in result["warning"]
         assert result["impostor_trials"] == 5 * result["genuine_trials"]
@@ -54,15 +45,15 @@ def test_a_folder_that_is_no_bundle_is_left_alone(manifest, tmp_path, name):
     (tmp_path / name).write_text('{"format": 1}')
     for out in (tmp_path, tmp_path / name, tmp_path / name / "below"):
         with pytest.raises(UserError, match=r"not a (bundle|folder)"):
-            command("train", manifest, "--out", out)
+            invoke("train", manifest, "--out", out)
     assert contents(tmp_path) == {name: b'{"format": 1}'}
 
 
 def test_only_any_takes_several_manifests_and_it_takes_no_recipe(manifest, tmp_path):
     with pytest.raises(UserError, match="only --arch any"):
-        command("train", manifest, manifest, "--out", tmp_path)
+        invoke("train", manifest, manifest, "--out", tmp_path)
     with pytest.raises(UserError, match="--window does not apply"):
-        command("train", manifest, manifest, "--out", tmp_path, "--arch", "any", "--window", 1)
+        invoke("train", manifest, manifest, "--out", tmp_path, "--arch", "any", "--window", 1)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(manifest, tmp_path, spawn):
@@ -73,7 +64,7 @@ def test_a_killed_run_resumes_to_the_same_weights(manifest, tmp_path, spawn):
     process.kill()
     assert process.wait() == -signal.SIGKILL
     (tmp_path / "one" / "model.checkpoint" / ".partial-x").touch()  # as a kill within a write leaves
-    assert "resuming after epoch" in command(*arguments, broken).stderr
-    command(*arguments, unbroken)
+    assert "resuming after epoch" in invoke(*arguments, broken).stderr
+    invoke(*arguments, unbroken)
     assert contents(broken) == contents(unbroken)
     assert list(broken.parent.iterdir()) == [broken]
