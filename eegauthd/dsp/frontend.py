@@ -19,8 +19,6 @@ from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.dsp.spectrum import Spectrum
 from eegauthd.dsp.windows import Windows
 
-__all__ = ["ContactRules", "Frame", "Frontend", "Setup"]
-
 _PIECE_VALUES = 20_000  # bounds the buffers, however much is pushed at once
 
 
@@ -108,7 +106,7 @@ class Frontend:
         filled = fault is not None and len(self._losses.before(end, self._stretch)) > self._stretch / 4
         off = self._contact.add(end, found, self._head.off) if found.troubled else None
         frame.fault = fault if filled else off or fault or ("settling" if end < self._span else None)
-        frame.moved = not filled and self._seating.stepped(found.signs, due)
+        frame.moved = not filled and self._seating.stepped(found)
         if self._contact.all_sound_from > end - self._span:
             frame.good = self._contact.sound_since(end - self._span)
         if due and frame.fault is None:
@@ -130,7 +128,7 @@ class Frontend:
             self._head.add(spectrum, frame.good)
             self._lines.add(spectrum.log_power[frame.good])
             tonal, lined = self._tones.find(spectrum.power)
-            frame.setup = Setup(found.offset, found.hum, tonal, lined, self._lines.discounted)
+            frame.setup = Setup(found.offset, np.sqrt(found.powers[2]), tonal, lined, self._lines.discounted)
             frame.windows = (windows[0],)
             if len(windows) > 1 and self._losses.whole_from <= (start := end - self._longest_span):
                 frame.windows += (windows[1],)

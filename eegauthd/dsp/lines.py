@@ -5,6 +5,7 @@ import numpy as np
 
 from eegauthd.dsp.head_rules import HeadRules
 from eegauthd.dsp.signal_spec import SignalSpec
+from eegauthd.dsp.spectrum import HANN_BINS
 
 
 class LineRules(msgspec.Struct, frozen=True, kw_only=True):
@@ -57,7 +58,7 @@ class ToneFinder:
         gains = np.array([np.sin(lag * angle) ** 4, np.sin(angle) ** 2], np.float32)
         self._limits = gains * np.array([[rules.tonal_share], [rules.lined_share]], np.float32)
         gains[1, hertz < rules.band_edges_hz[2]] = 0  # rhythms of the brain
-        self._peaks = 1.5 * gains[:, None]  # Hann's taper spreads a tone
+        self._peaks = HANN_BINS * gains[:, None]
 
     def find(self, power: np.ndarray) -> np.ndarray:
         """From (channels, bins), the `tonal` and the `lined` channels of a `Setup`."""

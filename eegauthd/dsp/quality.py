@@ -13,7 +13,7 @@ from eegauthd.events import Quality
 
 STRETCH_S = 0.4
 LONGEST_REPEAT_S = 0.7  # a stuck driver's buffer
-_LEAKAGE = 0.7  # white noise puts about a third of its fast power into the mains' part of the basis
+_HIGHEST_LINE = 0.49  # of the rate; at Nyquist, a line's amplitude cannot be told from its phase
 
 
 class QualityRules(msgspec.Struct, frozen=True, kw_only=True):
@@ -57,47 +57,56 @@ class Grading(NamedTuple):
     swinging: np.ndarray
     extent: np.ndarray  # from the lowest sample to the highest
     offset: np.ndarray
-    hum: np.ndarray
-    rest: np.ndarray
-    # (5, channels), each of which rises when an electrode is reseated: the hum less what broadband noise may
-    # have put at the same frequencies, -hum, -rest, offset and -offset.
-    signs: np.ndarray
+    powers: np.ndarray  # (4, channels): the rest, its fast part, the hum, and the drift with the slow part
+    mains: np.ndarray  # (channels, 4): the RMS amplitudes of a cosine and a sine at 50 Hz, then at 60 Hz
+
+    @property
+    def rest(self) -> np.ndarray:
+        """RMS, without the mains and the drift."""
+        return np.sqrt(np.abs(self.powers[0]))
 
 
 def grade(history: np.ndarray, count: int, montage: Montage, rules: QualityRules) -> list[Grading]:
     """`history` is (stretches, channels, samples) finite microvolts, whose last `count` are the stretch."""
-    raw, rate = history[..., -count:], montage.rate
-    basis, parts = _basis(count, rate, rules.slow_hz)
-    offset = raw.sum(-1) / count
+    raw = history[..., -count:]
+    mean, basis, sums, (least, most) = _projections(count, montage.rate, rules)
+    offset = raw @ mean
     centred = raw - offset[..., None]
-    drift, hum, slow = (np.square(centred @ basis) @ parts).transpose(2, 0, 1)
-    rest = np.maximum(np.vecdot(centred, centred) / count - drift - hum, 0)
-    fast = np.maximum(rest - slow, 0)
+    waves = centred @ basis
+    squares = waves * waves
+    np.vecdot(centred, centred, out=squares[..., -1])
+    powers = sums @ squares.mT
     ordered = np.sort(raw)
     extent = ordered[..., -1] - ordered[..., 0]
 
-    grades = (rest > rules.noisy_uv**2).astype(np.int8)
-    if np.count_nonzero(fast > min(rules.fast_suspect_uv, rules.fast_noisy_uv) ** 2):
-        typical = np.sort(fast)[:, (fast.shape[1] - 1) // 2, None] * rules.fast_over_others**2
-        grades |= fast > np.minimum(np.maximum(typical, rules.fast_suspect_uv**2), rules.fast_noisy_uv**2)
-    if np.count_nonzero(weak := rest < rules.amplifier_uv**2):
-        white = slow * (rate / 2 - rules.slow_hz) < rules.white_within * fast * rules.slow_hz
-        grades[weak & white] = Grade.FLAT
-        grades[(rest < rules.tiny_uv**2) & (extent < 10 * rules.tiny_uv)] = Grade.TINY
+    grades, swinging = np.zeros(offset.shape, np.int8), np.zeros(offset.shape, bool)
+    if np.count_nonzero(powers > most) or np.count_nonzero(powers < least):
+        grades, swinging = _by_power(powers, extent, montage.rate, rules), powers[:, 3] > most[3]
     steps = raw[..., 1:] - raw[..., :-1]
     straight = np.abs(steps[..., 1:] - steps[..., :-1]) <= (extent * (1e-4 / count))[..., None]
     if np.count_nonzero(straight) > rules.straight_share * count:
-        grades[straight.sum(-1) > rules.straight_share * count] = Grade.FLAT
-    grades[hum > rules.hum_uv**2] = Grade.HUM
-    grades[_railed(ordered, rest, montage.rails, rules)] = Grade.RAILED
+        grades[(straight.sum(-1) > rules.straight_share * count) & (grades != Grade.HUM)] = Grade.FLAT
+    if np.count_nonzero(railed := _railed(ordered, powers[:, 0], montage.rails, rules)):
+        grades[railed] = Grade.RAILED
     for row in _repeating(history, count):
         grades[row, grades[row] < Grade.HUM] = Grade.FLAT
-
-    swinging = slow + drift > rules.swing_uv**2
     troubled = map(any, (grades | swinging).tolist())
-    sure_hum, hum, rest = np.sqrt([np.maximum(hum - _LEAKAGE * fast, 0), hum, rest])
-    signs = np.array([sure_hum, -hum, -rest, offset, -offset]).swapaxes(0, 1)
-    return list(map(Grading, troubled, grades, swinging, extent, offset, hum, rest, signs))
+    return [
+        Grading(bad, grades[k], swinging[k], extent[k], offset[k], powers[k], waves[k, :, :4])
+        for k, bad in enumerate(troubled)
+    ]
+
+
+def _by_power(powers: np.ndarray, extent: np.ndarray, rate: float, rules: QualityRules) -> np.ndarray:
+    rest, fast, hum, _ = np.maximum(powers, 0).swapaxes(0, 1)
+    typical = np.sort(fast)[:, (fast.shape[1] - 1) // 2, None] * rules.fast_over_others**2
+    most_fast = np.minimum(np.maximum(typical, rules.fast_suspect_uv**2), rules.fast_noisy_uv**2)
+    grades = ((rest > rules.noisy_uv**2) | (fast > most_fast)).astype(np.int8)
+    white = (rest - fast) * (rate / 2 - rules.slow_hz) < rules.white_within * fast * rules.slow_hz
+    grades[(rest < rules.amplifier_uv**2) & white] = Grade.FLAT
+    grades[(rest < rules.tiny_uv**2) & (extent < 10 * rules.tiny_uv)] = Grade.TINY
+    grades[hum > rules.hum_uv**2] = Grade.HUM
+    return grades
 
 
 def _railed(
@@ -108,7 +117,7 @@ def _railed(
     if rails is None:
         most = int(rules.clipped_share * count)
         clipped = (ordered[..., most] == low) | (ordered[..., ~most] == high)
-        return clipped & (rest > (10 * rules.amplifier_uv) ** 2)
+        return clipped & (rest > (10 * rules.amplifier_uv) ** 2) if np.count_nonzero(clipped) else clipped
     if np.count_nonzero(railed := _reach(low, high, rails)):
         reaching = ordered[railed]
         railed[railed.nonzero()] = _reach(reaching, reaching, rails).sum(-1) > rules.rail_share * count
@@ -132,16 +141,41 @@ def _reach(low: np.ndarray, high: np.ndarray, rails: tuple[float, float]) -> np.
 
 
 @cache
-def _basis(samples: int, rate: float, slow_hz: float) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal columns for the drift, the mains and the slow waves, and how to sum their powers."""
+def _projections(samples: int, rate: float, rules: QualityRules) -> tuple[np.ndarray, ...]:
+    """The weights of a mean; a basis; how the squares along it sum to `powers`; and their usual limits.
+
+    The basis is that of `Grading.mains`, then an orthonormal one for the drift, the hum and the slow waves.
+    Its last column is empty, and leaves a place for the stretch's energy.
+    """
     t = (np.arange(samples) + 0.5) / rate
     lines: list[float] = []
-    for hertz in (mains * harmonic for harmonic in (1, 2, 3) for mains in MAINS_HZ):
-        folded = abs(hertz - rate * round(hertz / rate))
-        if 2 * slow_hz < folded < 0.49 * rate and all(abs(folded - line) > 1 for line in lines):
-            lines.append(folded)
+    for hertz in (_folded(mains * harmonic, rate) for harmonic in (1, 2, 3) for mains in MAINS_HZ):
+        if 2 * rules.slow_hz < hertz < _HIGHEST_LINE * rate and all(abs(hertz - line) > 1 for line in lines):
+            lines.append(hertz)
     # Each line comes with a ramp as well, which takes up a frequency slightly off the nominal one.
-    mains = [wave(2 * np.pi * f * t) * t**ramp for f in lines for wave in (np.sin, np.cos) for ramp in (0, 1)]
-    slow = [np.cos(np.pi * k * t * rate / samples) for k in range(1, round(2 * slow_hz * samples / rate))]
-    basis, _ = np.linalg.qr(np.stack([t**0, t, *mains, *slow], axis=1))
-    return basis[:, 1:].copy(), np.eye(3)[[0, *[1] * len(mains), *[2] * len(slow)]] / samples
+    hum = [wave(2 * np.pi * f * t) * t**ramp for f in lines for wave in (np.sin, np.cos) for ramp in (0, 1)]
+    slow = [
+        np.cos(np.pi * k * t * rate / samples) for k in range(1, round(2 * rules.slow_hz * samples / rate))
+    ]
+    orthonormal, _ = np.linalg.qr(np.stack([t**0, t, *hum, *slow], axis=1))
+
+    hann = np.sin(np.pi * t * rate / samples) ** 2 * 8**0.5 / samples
+    mains = [
+        hann * wave(2 * np.pi * f * t) * (_folded(f, rate) < _HIGHEST_LINE * rate)
+        for f in MAINS_HZ
+        for wave in (np.cos, np.sin)
+    ]
+    parts = np.repeat(np.eye(5), [len(mains), 1, len(hum), len(slow), 1], axis=1) / samples
+    _, of_drift, of_hum, of_slow, of_all = parts
+    rest = of_all - of_drift - of_hum
+    most = rules.noisy_uv, min(rules.fast_suspect_uv, rules.fast_noisy_uv), rules.hum_uv, rules.swing_uv
+    return (
+        np.full(samples, 1 / samples),
+        np.column_stack([*mains, orthonormal[:, 1:], np.zeros(samples)]),
+        np.array([rest, rest - of_slow, of_hum, of_drift + of_slow]),
+        np.array([[rules.amplifier_uv**2, *[-np.inf] * 3], np.square(most)])[..., None],
+    )
+
+
+def _folded(hertz: float, rate: float) -> float:
+    return abs(hertz - rate * round(hertz / rate))

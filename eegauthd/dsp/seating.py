@@ -1,9 +1,16 @@
-"""Notices a step in how the electrodes sit: in their hum, their offsets, or the size of what they pick up."""
+"""Notices a step in how the electrodes sit: in their hum, their offsets, or the size of what they pick up.
 
+An electrode's hum is the room's field times a complex gain that its contact sets. Muscle and blinks change
+neither. So its amplitude is steady, and so is its phase against another electrode's.
+"""
+
+import math
 from collections import deque
 
 import msgspec
 import numpy as np
+
+from eegauthd.dsp.quality import Grading
 
 
 class SeatingRules(msgspec.Struct, frozen=True, kw_only=True):
@@ -14,45 +21,67 @@ class SeatingRules(msgspec.Struct, frozen=True, kw_only=True):
     lag_s: int = 2  # the latest seconds may hold the step already
     lasts_s: float = 1.0
     hum_ratio: float = 2.5
-    hum_uv: float = 3.0
+    hum_uv: float = 1.5
+    hum_leakage: float = 0.1  # of the signal's fast part, by which its hum may be mismeasured
+    phase_turn: float = 0.15  # 1 - cos(the change in phase), where the hum is strong
+    phase_doubt: float = 0.3  # hum is weak beside this share of the fast part, plus `phase_uv`
+    phase_uv: float = 0.5
     fall_ratio: float = 3.0  # of the signal itself, which muscle and movement only ever raise
     offset_uv: float = 1000.0
     offset_over_usual: float = 8.0
 
 
 class Seating:
-    def __init__(self, hop: float, rules: SeatingRules) -> None:
-        self._hop, self._rules = hop, rules
-        self._seconds: deque[np.ndarray] = deque(maxlen=rules.memory_s)
-        self._bounds: np.ndarray | None = None
-        self._outside = 0.0
+    """A step lasts for several hops, so it is enough to look at one in so many until that is out of range."""
 
-    def stepped(self, signs: np.ndarray, due: bool) -> bool:
-        """Take the `signs` of a `Grading`. A step is reported once, and the range starts anew."""
-        if self._bounds is not None:
-            beyond = signs > self._bounds
-            outside = np.count_nonzero(beyond) and np.count_nonzero(beyond.any(axis=0))
-            self._outside = self._outside + self._hop if 2 * outside > signs.shape[1] else 0.0
-            if self._outside > self._rules.lasts_s - 1e-6:
-                self._seconds.clear()
-                self._bounds, self._outside = None, 0.0
+    def __init__(self, hop: float, rules: SeatingRules) -> None:
+        self._rules, hops = rules, math.ceil(rules.lasts_s / hop - 1e-6)
+        self._most, self._fewest, self._lag = (
+            math.ceil(seconds / (hops * hop) - 1e-6)
+            for seconds in (rules.memory_s, rules.fewest_s, rules.lag_s)
+        )
+        self._latest: deque[Grading] = deque(maxlen=hops)
+        self._earlier: deque[np.ndarray] = deque(maxlen=self._most)
+        self._hops, self._next_look, self._outside = hops, 0, False
+
+    def stepped(self, found: Grading) -> bool:
+        """Take each hop's grading. A step is reported once, and the range starts anew."""
+        self._latest.append(found)
+        self._next_look -= 1
+        if self._next_look > 0 and not self._outside:
+            return False
+        signs = self._signs(found)
+        if len(self._earlier) >= self._fewest:
+            earlier = np.array(self._earlier)[: -self._lag]
+            self._outside = self._is_outside(signs, earlier)
+            if self._outside and all(self._is_outside(self._signs(each), earlier) for each in self._latest):
+                self._earlier.clear()
+                self._outside = False
                 return True
-        if due:
-            self._seconds.append(signs)
-            if len(self._seconds) >= self._rules.fewest_s:
-                self._bounds = self._range()
+        if self._next_look <= 0:
+            self._earlier.append(signs)
+            self._next_look = self._hops
         return False
 
-    def _range(self) -> np.ndarray:
-        rules = self._rules
-        past = np.array(self._seconds)[: -rules.lag_s]
-        low, high, offsets = past.min(axis=0), past.max(axis=0), past[:, 3]
+    def _signs(self, found: Grading) -> np.ndarray:
+        """(6, channels): hum, its doubt, size, offset, and the phasor against the electrode before."""
+        rules, (size, fast) = self._rules, np.sqrt(np.abs(found.powers[:2]))
+        hum = np.sqrt(np.vecdot(found.mains, found.mains))
+        phasors = (found.mains / (hum + rules.phase_doubt * fast + rules.phase_uv)[:, None]).view(complex)
+        phase = np.vecdot(np.concatenate([phasors[-1:], phasors[:-1]]), phasors)
+        return np.array([hum, rules.hum_leakage * fast, size, found.offset, phase.real, phase.imag])
+
+    def _is_outside(self, signs: np.ndarray, earlier: np.ndarray) -> bool:
+        rules, (hum, doubt, size, offset, cosine, sine) = self._rules, signs
+        hums, offsets = earlier[:, 0], earlier[:, 3]
         drift = np.abs(offsets[1:] - offsets[:-1]).sum(axis=0) / (len(offsets) - 1)
-        reach = rules.offset_uv + rules.offset_over_usual * drift
-        return np.array([
-            rules.hum_uv - low[1] * rules.hum_ratio,
-            rules.hum_uv - low[0] / rules.hum_ratio,
-            high[2] / rules.fall_ratio,
-            reach + offsets[-1],
-            reach - offsets[-1],
-        ])  # fmt: skip
+        usual_cosine, usual_sine = earlier[:, 4:].sum(axis=0) / len(earlier)
+        turn = np.hypot(cosine, sine) * np.hypot(usual_cosine, usual_sine)
+        outside = (
+            (hum - doubt - rules.hum_uv > hums.max(axis=0) * rules.hum_ratio)
+            | (hum + doubt + rules.hum_uv < (hums - earlier[:, 1]).min(axis=0) / rules.hum_ratio)
+            | (turn - cosine * usual_cosine - sine * usual_sine > rules.phase_turn)
+            | (size < earlier[:, 2].min(axis=0) / rules.fall_ratio)
+            | (np.abs(offset - offsets[-1]) > rules.offset_uv + rules.offset_over_usual * drift)
+        )
+        return 2 * int(np.count_nonzero(outside)) > len(outside)

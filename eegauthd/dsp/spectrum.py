@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+HANN_BINS = 1.5  # over which the taper spreads a tone's power
+
 
 class Spectrum(NamedTuple):
     """Each is (channels, bins). `power` is a density, in µV²/Hz."""

@@ -5,7 +5,7 @@ docs/decisions.md has the formulas. Nearness and scores are in natural logs of d
 
 import msgspec
 
-from eegauthd.dsp.frontend import ContactRules
+from eegauthd.dsp.contact import ContactRules
 
 
 class _Rules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,6 +43,7 @@ class TrackerRules(_Rules, frozen=True):
     usual_score: float = 0.3
     seed_s: int = 8  # of the signal before a vouch, which is the first reference
     references: int = 40
+    reference_age_s: float = 16.0  # added to a reference's age, when one has to go
     patient: dict[str, TrackerTest] = msgspec.field(
         default_factory=lambda: {
             "swap": TrackerTest(recent_s=26, gap_s=2, least=0.09),
@@ -66,13 +67,27 @@ class ResumeRules(_Rules, frozen=True):
     reference_s: int = 45
     fewest_s: int = 3
     owner_weight: float = 1.0
-    least: float = 1.68
+    least: float = 1.77
     short_probe: float = 0.6
-    few_features: float = 7.0
+    few_features: float = 5.5
+    steadiness_weight: float = 0.4
+    steadiness: tuple[float, float, float] = (0.5, 1.0, 1.5)  # the least that counts, the usual, the most
+    # The seating. A change across the break is set against the usual one over `lag_s`, in natural logs.
+    lag_s: int = 6
+    hum_latest_s: int = 8
+    hum_floor_uv: float = 2.0
+    hum_jitter: float = 0.03
+    hum_least_change: float = 0.7
     hum_weight: float = 0.46
     hum_credit: float = 0.35
+    hum_strength: tuple[float, float] = (1.2, 2.7)  # log microvolts, over which the credit grows
+    offset_latest_s: int = 3
+    offset_floor_uv: float = 20.0
+    offset_over_usual: float = 1.5
+    offset_most_change: float = 3.0
     offset_weight: float = 0.7
     offset_credit: float = 0.3
+    raw_offset_uv: float = 3000.0  # offsets that differ by more have passed no high-pass filter
     most_credit: float = 0.35  # seating can rule a stranger out, but only help the wearer a little
     unseated: float = -0.2  # in place of all that, after a step in the seating
     cohort_helps: float = 0.7  # how far short of `least` a wearer may fall, and still resume among others
@@ -92,11 +107,20 @@ class LearningRules(_Rules, frozen=True):
     least_margin: float = -0.5
 
 
+class ReplayRules(_Rules, frozen=True):
+    recent_s: int = 6
+    matches: int = 4
+    channels: int = 2
+    notches: int = 2  # the most tones that are taken out of a channel
+    same_recording: float = 0.3  # of an enrolment's fingerprints
+
+
 class WearingRules(_Rules, frozen=True):
     ride_out_s: float = 10.0
     recovery: float = 2.0  # seconds of unusable signal that one usable second makes up for
     fewest_to_see_removal: int = 2  # electrodes
     learning: LearningRules = LearningRules()
+    replay: ReplayRules = ReplayRules()
     tracker: TrackerRules = TrackerRules()
     resume: ResumeRules = ResumeRules()
 
@@ -111,6 +135,7 @@ class RecognitionRules(_Rules, frozen=True):
     distinct_half: float = 12.0  # other people, at whom half of that weight is reached
     spread_weight: float = 1.5
     short_probe: float = 0.5
+    usual_probe_s: int = 25
     few_features: float = 12.0
     least_near: float = 1.45
     raw_margin: float = 1.45  # for a cohort without a calibration
@@ -121,6 +146,12 @@ class RecognitionRules(_Rules, frozen=True):
     many_blocks: float = 0.15
     least_distinct: float = 0.35
     most_others: int = 24
+    most_varying: int = 12  # of the others, whose variation adapts the whitening
+    their_wearings: int = 4  # the latest, of each of those
+    latest_wearings: int = 32  # of an owner
+    shortlist: int = 2  # owners, who are nearest by plain distance
+    outer_quantile: float = 0.1  # of a cohort's people, who mark its edge
+    middle_hz: tuple[float, float] = (8, 23)  # which filters let through
     margins: tuple[tuple[int, float], ...] = ((3, 0.83), (5, 0.79), (12, 0.76), (40, 0.72))  # by people
     most_features: int = 400  # more, from electrodes that are close together, make those margins no smaller
     per_decade: float = 0.2  # added for each tenfold cut in the false-accept rate, from 1%

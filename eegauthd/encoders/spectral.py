@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from array_api_compat import array_namespace, device
 
-from eegauthd.dsp.frontend import Setup
+from eegauthd.dsp.frame import Setup
 from eegauthd.dsp.signal_spec import SignalSpec
 
 Array = Any  # a numpy.ndarray or a torch.Tensor

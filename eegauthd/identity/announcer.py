@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frame import Frame
 from eegauthd.events import LEASE_S, VERSION, Event, Quality, Reason, State
 from eegauthd.identity.model import Model
 from eegauthd.identity.wearing import Verdict

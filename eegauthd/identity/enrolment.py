@@ -7,7 +7,7 @@ import numpy as np
 
 from eegauthd.advice import ADVICE
 from eegauthd.control import MIN_ENROLMENT_S
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frame import Frame
 from eegauthd.errors import UserError
 from eegauthd.events import Reason
 from eegauthd.identity.evidence import Second, summarise
@@ -44,7 +44,7 @@ class Enroller:
 
     def __init__(self, model: Model, least: float = MIN_ENROLMENT_S) -> None:
         self._model, self._least = model, least
-        self._fingerprinter = Fingerprinter(model.features.signal.rate, model.features.channels)
+        self._fingerprinter = Fingerprinter(model)
         self._seconds: list[Second] = []
         self._confirmed = 0
         self._fingerprints: list[int] = []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frame import Frame
 
 
 class Second(NamedTuple):

@@ -19,11 +19,7 @@ from eegauthd.identity.scoring import NOTHING_SHARED, Cohort, Comparison, Refere
 from eegauthd.identity.setup_fit import fits_cohort
 from eegauthd.identity.template import EMBEDDING_TYPE, FINGERPRINT_TYPE, Enrolment, Template
 
-_LATEST_WEARINGS = 32
-_MOST_VARYING = 12  # people whose variation adapts the whitening
 _PREPARED = 8  # owners; the others are made ready when they are first the nearest
-_SHORTLIST = 2
-_SAME_RECORDING = 0.3  # of its fingerprints
 
 
 @dataclass(eq=False)
@@ -75,7 +71,9 @@ class Gallery:
         prepared = [self.verifier(name).calibration for name in self.names[:_PREPARED]]
         ready = model.cohort is not None or len(self.guests) >= MIN_OTHERS
         self.calibrated = any(prepared) if prepared else ready
-        self._index = _Index(model, list(self._owners.values())) if len(self.names) > _SHORTLIST else None
+        self._index = (
+            _Index(model, list(self._owners.values())) if len(self.names) > self._rules.shortlist else None
+        )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -132,7 +130,8 @@ class Gallery:
         """Refuse a recording that is here already, and a guest who is."""
         prints = np.frombuffer(enrolment.fingerprints, FINGERPRINT_TYPE)
         copies = (each.features == enrolment.features for t in self.templates for each in t.enrolments)
-        if self.has_seen(prints).sum() > max(MIN_OTHERS, _SAME_RECORDING * len(prints)) or any(copies):
+        seen, rules = self.has_seen(prints).sum(), self._model.rules.wearing.replay
+        if (seen >= rules.matches and seen > rules.same_recording * len(prints)) or any(copies):
             raise UserError("this recording is enrolled already")
         if guest and (person := self.same_person(enrolment)):
             who = "a guest who is here already" if person.guest else person.name
@@ -229,8 +228,9 @@ class Gallery:
 
     @cached_property
     def _local(self) -> Cohort:
-        people = [person for person in self._distinct if not person.rough][:_MOST_VARYING]
-        rows = np.concatenate([variation(person.features[-4:], MOST_BLOCKS // 2) for person in people])
+        people = [person for person in self._distinct if not person.rough][: self._rules.most_varying]
+        latest = (person.features[-self._rules.their_wearings :] for person in people)
+        rows = np.concatenate([variation(own, MOST_BLOCKS // 2) for own in latest])
         return self._model.cohort_of(
             self._model.whitening, rows[:0], rows / math.sqrt(len(people)), len(people)
         )
@@ -246,7 +246,7 @@ class _Index:
     """Finds the few owners whose features are nearest to a probe's, by plain distance."""
 
     def __init__(self, model: Model, owners: list[Person]) -> None:
-        self._whitening = model.whitening
+        self._whitening, self._count = model.whitening, model.rules.recognition.shortlist
         self._names = [owner.name for owner in owners if owner.features]
         self._always = [owner.name for owner in owners if not owner.features]
         means = np.array([owner.mean for owner in owners if owner.features]).reshape(-1, model.features.size)
@@ -256,7 +256,7 @@ class _Index:
 
     def nearest(self, features: np.ndarray) -> list[str]:
         distances = self._sizes - 2 * (self._points @ self._point(features[None])[0])
-        return [self._names[k] for k in distances.argsort()[:_SHORTLIST]] + self._always
+        return [self._names[k] for k in distances.argsort()[: self._count]] + self._always
 
     def _point(self, rows: np.ndarray) -> np.ndarray:
         return np.arcsinh(self._whitening(rows - self._centre))
@@ -281,7 +281,8 @@ def _people(model: Model, templates: list[Template]) -> list[Person]:
     for (name, guest), own in wearings.items():
         exact = [pair for pair in own if pair[0].origin != "rough"]
         person = Person(name, guest, rough=not exact)
-        for enrolment, template in sorted(exact or own, key=lambda pair: pair[0].created)[-_LATEST_WEARINGS:]:
+        dated = sorted(exact or own, key=lambda pair: pair[0].created)
+        for enrolment, template in dated[-model.rules.recognition.latest_wearings :]:
             if enrolment.features:
                 person.features.append(model.features_of(template, enrolment.features))
             if enrolment.embeddings and template.model == model.id:

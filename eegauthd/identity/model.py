@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 import msgspec
 import numpy as np
 
-from eegauthd.dsp.frontend import Frame, Frontend
+from eegauthd.dsp.frame import Frame
+from eegauthd.dsp.frontend import Frontend
 from eegauthd.dsp.montage import GENERIC, MAX_CHANNELS, Montage, columns_of, in_site_order, site_key
 from eegauthd.encoders.bundle import ANY, Bundle, load_bundle, shipped_models
 from eegauthd.encoders.embedder import Embedder, NetworkEmbedder

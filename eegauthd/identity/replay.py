@@ -11,21 +11,26 @@ from typing import Self
 
 import numpy as np
 
-from eegauthd.dsp.frontend import Frame
-from eegauthd.encoders.spectral import SpectralFeatures
+from eegauthd.dsp.frame import Frame
+from eegauthd.dsp.spectrum import HANN_BINS, Spectrum
+from eegauthd.identity.model import Model
 
-MAX_CHANNELS = 4
+_MOST_CHANNELS = 4
 _BITS, _BIT_HZ, _LANDMARK_S = 48, 64.0, 0.3
 _BIT_VALUES = np.uint64(1) << np.arange(_BITS, dtype=np.uint64)
 _SLOT_BITS = 19
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
-_RECENT_WINDOWS, _ENOUGH_MATCHES = 6, 4
 
 
 class Fingerprinter:
-    def __init__(self, rate: float, channels: int) -> None:
+    def __init__(self, model: Model) -> None:
+        rate, channels = model.features.signal.rate, model.features.channels
+        self._tonal_share, self._notches = (
+            model.rules.contact.head.tonal_share,
+            model.rules.wearing.replay.notches,
+        )
         self._rate, self._lag = rate, max(1, round(rate / _BIT_HZ))
-        self._channels = np.unique(np.linspace(0, channels - 1, MAX_CHANNELS).round().astype(int))
+        self._channels = np.unique(np.linspace(0, channels - 1, _MOST_CHANNELS).round().astype(int))
         self._offsets = (np.arange(_BITS) - _BITS // 2) * self._lag
         self._reach = round(_LANDMARK_S * rate)
         self._margin = max(int(-self._offsets[0]), self._reach)
@@ -34,9 +39,11 @@ class Fingerprinter:
     def take(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """The fingerprints (uint32) in a usable frame that no earlier call covered, and their channels."""
         assert frame.setup is not None
-        channels = self._channels[(frame.good & ~frame.setup.tonal)[self._channels]]  # a tone repeats itself
+        channels = self._channels[frame.good[self._channels]]
         signal, lag = frame.windows[0][channels], self._lag
         bend = signal[:, 2 * lag :] - 2 * signal[:, lag:-lag] + signal[:, : -2 * lag]
+        if np.count_nonzero(tonal := frame.setup.tonal[channels]):
+            bend[tonal] = self._without_tones(bend[tonal])
         size, origin = np.abs(bend), round(frame.time * self._rate) - bend.shape[1]
         first, end = max(self._margin, self._covered - origin), bend.shape[1] - self._margin
         self._covered = origin + end + 2  # rounding must never show one landmark twice
@@ -45,6 +52,24 @@ class Fingerprinter:
         around = bend[rows[:, None], first + at[:, None] + self._offsets]
         signs = around * around[:, _BITS // 2, None] > 0
         return (signs @ _BIT_VALUES * _MIXER >> np.uint64(32)).astype(np.uint32), channels[rows]
+
+    def _without_tones(self, bends: np.ndarray) -> np.ndarray:
+        """A tone repeats itself, and would pass for a replay. A row that notches cannot free of them is zero.
+
+        The notch at the angle w a sample is x(t - 1) - 2 cos(w) x(t) + x(t + 1).
+        """
+        power = Spectrum.of(bends, self._rate).power
+        cosines = 2 * np.cos(2 * np.pi * np.fft.rfftfreq(bends.shape[1]))
+        for own, spectrum in zip(bends, power, strict=True):
+            for _ in range(self._notches):
+                notch = cosines[spectrum.argmax()]
+                own[1:-1], own[[0, -1]] = own[:-2] - notch * own[1:-1] + own[2:], 0
+                spectrum *= (cosines - notch) ** 2
+                if HANN_BINS * spectrum.max() < self._tonal_share * spectrum.sum():
+                    break
+            else:
+                own[:] = 0
+        return bends
 
 
 def _running_maximum(values: np.ndarray, width: int) -> np.ndarray:
@@ -86,10 +111,10 @@ class ReplayCheck:
     One channel alone may repeat itself: a loose electrode on a Muse picks up a steady tone.
     """
 
-    def __init__(self, features: SpectralFeatures, memory: ReplayMemory) -> None:
-        self.found = False
-        self._fingerprinter, self._memory = Fingerprinter(features.signal.rate, features.channels), memory
-        self._windows: deque[tuple[list[int], list[int]]] = deque(maxlen=_RECENT_WINDOWS)
+    def __init__(self, model: Model, memory: ReplayMemory) -> None:
+        self.found, self._rules = False, model.rules.wearing.replay
+        self._fingerprinter, self._memory = Fingerprinter(model), memory
+        self._windows: deque[tuple[list[int], list[int]]] = deque(maxlen=self._rules.recent_s)
 
     def add(self, frame: Frame, enrolled: Callable[[np.ndarray], np.ndarray]) -> list[int]:
         """Take a usable frame, and give its fingerprints. `enrolled` says which were seen at an enrolment."""
@@ -98,5 +123,6 @@ class ReplayCheck:
         self._windows.append((channels[known].tolist(), channels.tolist()))
         matched = [channel for window in self._windows for channel in window[0]]
         seen = {channel for window in self._windows for channel in window[1]}
-        self.found = len(matched) >= _ENOUGH_MATCHES and len(set(matched)) >= min(2, len(seen))
+        rules = self._rules
+        self.found = len(matched) >= rules.matches and len(set(matched)) >= min(rules.channels, len(seen))
         return prints.tolist()

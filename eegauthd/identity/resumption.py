@@ -1,37 +1,36 @@
-"""Whether the signal after a break continues the wearing before it."""
+"""Whether the signal after a break continues the wearing before it. docs/decisions.md has the formula."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from eegauthd.encoders.rules import ResumeRules
 from eegauthd.identity.evidence import Second, mean_of
 from eegauthd.identity.model import Model
-from eegauthd.identity.scoring import Reference
+from eegauthd.identity.scoring import Reference, near
 from eegauthd.identity.setup_fit import fits_cohort
-
-_LAG_S, _LATEST_S = 6, 8
-_HUM_FLOOR_UV, _HUM_JITTER = 2.0, 0.03
-_OFFSET_FLOOR_UV, _RAW_OFFSET_UV = 20.0, 3000.0
 
 
 class Resumption:
     """`reseated` says that the break was a step in the seating, which therefore cannot be expected back."""
 
     def __init__(self, model: Model, before: Sequence[Second], *, reseated: bool) -> None:
-        self._model, self._rules, self._before, self._reseated = (
-            model,
-            model.rules.wearing.resume,
-            before,
-            reseated,
-        )
+        self._model, self._before, self._reseated = model, before, reseated
+        self._rules = rules = model.rules.wearing.resume
         self.probe: list[Second] = []
         rows = np.array([second.features for second in before])
-        mean, weight = mean_of(rows), self._rules.owner_weight
+        mean = mean_of(rows)
         own = (rows - mean) / np.float32(len(rows) ** 0.5)
-        self._alone = Reference(mean, own, weight, model.alone)
+        self._alone = Reference(mean, own, rules.owner_weight, model.alone)
         self._among_others = None
         if model.cohort and fits_cohort(model, mean):
-            self._among_others = Reference(mean, own, weight, model.cohort)
+            self._among_others = Reference(mean, own, rules.owner_weight, model.cohort)
+        # Where a signal is steady, people differ less too, so a match must be closer.
+        steadiness = np.median(near(model.whitening, rows - mean, model.rules.recognition.softness, 0))
+        least, usual, most = rules.steadiness
+        self._least = rules.least + rules.steadiness_weight * (
+            float(np.clip(steadiness, least, most)) - usual
+        )
 
     def matches(self, second: Second) -> bool:
         self.probe.append(second)
@@ -40,37 +39,40 @@ class Resumption:
     def margin(self, *, with_cohort: bool = True) -> float:
         rules, count = self._rules, len(self.probe)
         mean = mean_of([second.features for second in self.probe])
-        seating = rules.unseated if self._reseated else self._seating()
+        seating = rules.unseated if self._reseated else _seating(self._before, self.probe, rules)
         root = max(1, int((~np.isnan(mean - self._alone.mean)).sum())) ** 0.5
         allowed = (self._model.rules.recognition.near_few_features - rules.few_features) / root
-        near = self._alone.compare(mean[None], count).near.item() + allowed + rules.short_probe / count**0.5
-        margin = near + seating - rules.least
+        nearness = self._alone.compare(mean[None], count).near.item() + allowed
+        margin = nearness + rules.short_probe / count**0.5 + seating - self._least
         if with_cohort and self._among_others and margin > -rules.cohort_helps:
             score = self._among_others.compare(mean[None], count).score.item()
             margin = max(margin, score + rules.cohort_seating * seating - rules.cohort_least)
         return margin
 
-    def _seating(self) -> float:
-        """Evidence from the hum and the offsets: the log of each one's change over its usual change."""
-        rules = self._rules
-        before, after = (
-            np.array([s.frame.setup[:2] for s in own if s.frame.setup]) for own in (self._before, self.probe)
-        )
-        lag = min(_LAG_S, len(before) - 1)
-        hum, later_hum = np.log(before[:, 1] + _HUM_FLOOR_UV), np.log(after[:, 1] + _HUM_FLOOR_UV)
-        change = np.abs(np.median(later_hum, axis=0) - np.median(hum[-_LATEST_S:], axis=0)).mean()
-        hum_moved = np.log(change / (np.abs(hum[lag:] - hum[:-lag]).mean() + _HUM_JITTER) + 0.7)
-        hums = np.clip(hum.mean() - 1.2, 0, 1.5)
 
-        offsets = before[:, 0]
-        change = np.median(np.abs(np.median(after[:, 0], axis=0) - np.median(offsets[-3:], axis=0)))
-        usual = 1.5 * np.median(np.abs(offsets[lag:] - offsets[:-lag]).mean(axis=0))
-        offsets_moved = np.clip(np.log((change + _OFFSET_FLOOR_UV) / (usual + _OFFSET_FLOOR_UV)), 0, 3)
-        raw = np.ptp(np.r_[offsets[-1], offsets[-1, 0] * (offsets.shape[1] > 1)]) > _RAW_OFFSET_UV
+def _seating(before: Sequence[Second], after: Sequence[Second], rules: ResumeRules) -> float:
+    """Evidence from the hum and the offsets: the log of each one's change over its usual change."""
+    (offsets, hum), (later_offsets, later_hum) = (
+        np.array([(s.frame.setup.offset, s.frame.setup.hum) for s in own if s.frame.setup]).swapaxes(0, 1)
+        for own in (before, after)
+    )
+    hum, later_hum = np.log(hum + rules.hum_floor_uv), np.log(later_hum + rules.hum_floor_uv)
+    change, usual = _changes(hum, later_hum, rules.hum_latest_s, rules.lag_s)
+    hum_moved = np.log(change.mean() / (usual.mean() + rules.hum_jitter) + rules.hum_least_change)
+    strength = np.clip(hum.mean(), *rules.hum_strength) - rules.hum_strength[0]
 
-        credit = rules.hum_credit * hums + rules.offset_credit * raw
-        return float(
-            min(
-                rules.most_credit, credit - rules.hum_weight * hum_moved - rules.offset_weight * offsets_moved
-            )
-        )
+    change, usual = np.median(_changes(offsets, later_offsets, rules.offset_latest_s, rules.lag_s), axis=1)
+    ratio = (change + rules.offset_floor_uv) / (rules.offset_over_usual * usual + rules.offset_floor_uv)
+    offsets_moved = np.clip(np.log(ratio), 0, rules.offset_most_change)
+    raw = (np.ptp(offsets[-1]) if offsets.shape[1] > 1 else abs(offsets[-1, 0])) > rules.raw_offset_uv
+
+    credit = rules.hum_credit * strength + rules.offset_credit * raw
+    debit = rules.hum_weight * hum_moved + rules.offset_weight * offsets_moved
+    return float(min(rules.most_credit, credit - debit))
+
+
+def _changes(before: np.ndarray, after: np.ndarray, latest: int, lag: int) -> np.ndarray:
+    """(2, channels): the change from the `latest` seconds before the break, and the usual one over `lag`."""
+    lag = min(lag, len(before) - 1)
+    change = np.median(after, axis=0) - np.median(before[-latest:], axis=0)
+    return np.array([np.abs(change), np.abs(before[lag:] - before[:-lag]).mean(axis=0)])

@@ -11,7 +11,6 @@ from eegauthd.identity.evidence import evenly, mean_of
 
 NOTHING_SHARED = -9.0
 _BATCH_VALUES = 200_000
-_USUAL_PROBE_S = 25
 
 
 def nearness(whitened: np.ndarray, count: np.ndarray | int, softness: float) -> np.ndarray:
@@ -26,8 +25,13 @@ def nearness(whitened: np.ndarray, count: np.ndarray | int, softness: float) -> 
 def near(whitening: Whitening, differences: np.ndarray, softness: float, least_shared: float) -> np.ndarray:
     """`nearness` of (rows, features) differences, in which a feature that either side lacks is NaN."""
     count = differences.shape[1] - np.isnan(differences).sum(axis=1)
-    enough = count >= max(1, least_shared * count.max(initial=0), least_shared**2 * differences.shape[1])
+    enough = count >= fewest_shared(count.max(initial=0), differences.shape[1], least_shared)
     return np.where(enough, nearness(whitening(differences), count, softness), NOTHING_SHARED)
+
+
+def fewest_shared(most: int, size: int, least_shared: float) -> float:
+    """How many of `size` features a comparison needs, where the fullest of its kind has `most`."""
+    return max(1, least_shared * most, least_shared**2 * size)
 
 
 class Cohort:
@@ -37,7 +41,7 @@ class Cohort:
         self.whitening, self.means, self.people, self.rules = whitening, means, people, rules
 
     def outlying(self, mean: np.ndarray) -> float:
-        """How much further `mean` is from these people than all but a tenth of them are from the rest."""
+        """How much further `mean` is from these people than all but a few of them are from the rest."""
         return self._outer_edge - float(self._near(mean - self._sample).mean())
 
     @cached_property
@@ -48,7 +52,7 @@ class Cohort:
     def _outer_edge(self) -> float:
         sample = self._sample
         rest = (self._near(mean - np.delete(sample, k, 0)).mean() for k, mean in enumerate(sample))
-        return float(np.quantile(list(rest), 0.1))
+        return float(np.quantile(list(rest), self.rules.outer_quantile))
 
     def _near(self, differences: np.ndarray) -> np.ndarray:
         return near(self.whitening, differences, self.rules.softness, 0)
@@ -137,7 +141,7 @@ class Reference:
         evidence = (
             (1 + rules.own_weight) * own
             + rules.distinct_weight * people / (people + rules.distinct_half) * distinct
-            + rules.short_probe * (seconds**-0.5 - _USUAL_PROBE_S**-0.5)
+            + rules.short_probe * (seconds**-0.5 - rules.usual_probe_s**-0.5)
         )
         scale = 1 + rules.few_features / root
         return [alone, cosines[:, 0], (evidence - usual) / scale, evidence / scale, nearest]

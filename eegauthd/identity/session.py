@@ -12,7 +12,8 @@ import numpy as np
 
 from eegauthd.config import Decision, Stream
 from eegauthd.control import MIN_ENROLMENT_S, MIN_GUEST_S, check_name
-from eegauthd.dsp.frontend import Frame, Frontend
+from eegauthd.dsp.frame import Frame
+from eegauthd.dsp.frontend import Frontend
 from eegauthd.errors import UserError
 from eegauthd.events import Event
 from eegauthd.identity.announcer import Announcer, Run

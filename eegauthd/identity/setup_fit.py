@@ -9,8 +9,6 @@ from eegauthd.encoders.spectral import MOMENTS, SpectralFeatures
 from eegauthd.identity.evidence import mean_of
 from eegauthd.identity.model import Model
 
-_MIDDLE_HZ = (8, 23)  # which filters let through
-
 
 def fits_cohort(model: Model, mean: np.ndarray) -> bool:
     """`mean` is of spectral features. People differ far less than filters and references do, in two ways:
@@ -18,7 +16,7 @@ def fits_cohort(model: Model, mean: np.ndarray) -> bool:
     rules, cohort = model.rules.recognition, model.cohort
     if cohort is None:
         return False
-    shapes, coherencies = _signs(model.features, np.vstack([mean, cohort.means]))
+    shapes, coherencies = _signs(model.features, np.vstack([mean, cohort.means]), rules.middle_hz)
     fall = mean_of(shapes[1:]) - shapes[0]
     filtered = (fall > rules.filtered).any() or (fall[-2:] - fall[-5:-3, None] > rules.rolled_off).any()
     referenced = (np.abs(mean_of(coherencies[1:]) - coherencies[0]) > rules.referenced).any()
@@ -27,11 +25,13 @@ def fits_cohort(model: Model, mean: np.ndarray) -> bool:
     return not (filtered or referenced or spoilt or cohort.outlying(mean) > rules.outlying)
 
 
-def _signs(features: SpectralFeatures, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _signs(
+    features: SpectralFeatures, rows: np.ndarray, middle_hz: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row's log spectrum less its middle's, over channels; and its mean real coherency."""
     cut = features.channels * len(features.of_channel)
     spectra = mean_of(rows[:, :cut].reshape(len(rows), features.channels, -1).swapaxes(0, 1))[:, :-MOMENTS]
-    middle = [_MIDDLE_HZ[0] <= f.band[0] < _MIDDLE_HZ[1] for f in features.of_channel[:-MOMENTS]]
+    middle = [middle_hz[0] <= f.band[0] < middle_hz[1] for f in features.of_channel[:-MOMENTS]]
     real = [f.kind == "real" for f in features.features]
     coherency = mean_of(rows[:, real].T, least=0) if any(real) else np.zeros(len(rows))
     return spectra - mean_of(spectra[:, middle].T, least=0)[:, None], coherency[:, None]

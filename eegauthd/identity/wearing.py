@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eegauthd.config import Decision
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frame import Frame
 from eegauthd.dsp.quality import STRETCH_S
 from eegauthd.errors import UserError
 from eegauthd.events import Reason, State, Via
@@ -149,8 +149,8 @@ class Wearing:
     def _start_afresh(self) -> None:
         self._recognition.abandon()
         self._recognition = Recognition(self._model.rules.recognition, self._settings, self._backoff)
-        self._replay = None if self._memory is None else ReplayCheck(self._model.features, self._memory)
-        self._fingerprinter = Fingerprinter(self._model.features.signal.rate, self._model.features.channels)
+        self._replay = None if self._memory is None else ReplayCheck(self._model, self._memory)
+        self._fingerprinter = Fingerprinter(self._model)
         self._recent: deque[Second] = deque(maxlen=self._rules.tracker.seed_s)
         self._unusable = 0.0
 

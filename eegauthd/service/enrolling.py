@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from msgspec.structs import replace
 
 from eegauthd.control import MIN_ENROLMENT_S, EnrolmentState, EnrolmentStatus
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frame import Frame
 from eegauthd.errors import UserError
 from eegauthd.events import Event, Quality
 from eegauthd.identity.enrolment import Enroller, explain

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from eegauthd.dsp.frontend import Frame
+from eegauthd.dsp.frame import Frame
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.events import Reason

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eegauthd.dsp.filters import MAINS_HZ
-from eegauthd.dsp.frontend import Frame, Frontend
+from eegauthd.dsp.frame import Frame
+from eegauthd.dsp.frontend import Frontend
 from eegauthd.dsp.montage import Montage
 from eegauthd.dsp.quality import STRETCH_S, QualityRules, grade
 from eegauthd.dsp.signal_spec import SignalSpec
