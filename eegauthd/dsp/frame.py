@@ -1,6 +1,6 @@
 """What the front end says of each hop."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -46,4 +46,14 @@ class Frame:
 
     def without_windows(self) -> "Frame":
         """A copy that is small enough to keep."""
-        return replace(self, windows=(), good_for_network=None)
+        return Frame(
+            self.time,
+            self.fault,
+            self.quality,
+            self.good,
+            self.loss,
+            self.due,
+            self.confirmed,
+            self.moved,
+            setup=self.setup,
+        )

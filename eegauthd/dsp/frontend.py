@@ -69,7 +69,7 @@ class Frontend:
         """Take (n, columns) microvolts, in which a lost sample is NaN."""
         frames = []
         for start in range(0, len(samples), self._piece):
-            self._waiting.append(samples[start : start + self._piece, self._columns])
+            self._waiting.append(samples[start : start + self._piece].take(self._columns, 1))
             self._pushed += len(self._waiting[-1])
             if self.needed <= 0:
                 self._store(np.concatenate(self._waiting, dtype=np.float64))
@@ -90,7 +90,8 @@ class Frontend:
         while self.needed <= 0:
             self._frames += 1
             ends.append(round(self._frames * self._step))
-        raw = np.array([self._raw.ending(end, self._history) for end in ends])
+        stretches = [self._raw.ending(end, self._history) for end in ends]
+        raw = np.array(stretches) if len(ends) > 1 else stretches[0][None]
         gradings = grade(raw, self._stretch, self._montage, self._rules.quality)
         return [self._frame(end, found) for end, found in zip(ends, gradings, strict=True)]
 

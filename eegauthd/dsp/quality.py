@@ -69,7 +69,7 @@ class Grading(NamedTuple):
 def grade(history: np.ndarray, count: int, montage: Montage, rules: QualityRules) -> list[Grading]:
     """`history` is (stretches, channels, samples) finite microvolts, whose last `count` are the stretch."""
     raw = history[..., -count:]
-    mean, basis, sums, (least, most) = _projections(count, montage.rate, rules)
+    mean, basis, sums, most = _projections(count, montage.rate, rules)
     offset = raw @ mean
     centred = raw - offset[..., None]
     waves = centred @ basis
@@ -80,7 +80,7 @@ def grade(history: np.ndarray, count: int, montage: Montage, rules: QualityRules
     extent = ordered[..., -1] - ordered[..., 0]
 
     grades, swinging = np.zeros(offset.shape, np.int8), np.zeros(offset.shape, bool)
-    if np.count_nonzero(powers > most) or np.count_nonzero(powers < least):
+    if np.count_nonzero(powers > most) or np.count_nonzero(powers[:, 0] < rules.amplifier_uv**2):
         grades, swinging = _by_power(powers, extent, montage.rate, rules), powers[:, 3] > most[3]
     steps = raw[..., 1:] - raw[..., :-1]
     straight = np.abs(steps[..., 1:] - steps[..., :-1]) <= (extent * (1e-4 / count))[..., None]
@@ -142,7 +142,7 @@ def _reach(low: np.ndarray, high: np.ndarray, rails: tuple[float, float]) -> np.
 
 @cache
 def _projections(samples: int, rate: float, rules: QualityRules) -> tuple[np.ndarray, ...]:
-    """The weights of a mean; a basis; how the squares along it sum to `powers`; and their usual limits.
+    """The weights of a mean; a basis; how the squares along it sum to `powers`; and their limits.
 
     The basis is that of `Grading.mains`, then an orthonormal one for the drift, the hum and the slow waves.
     Its last column is empty, and leaves a place for the stretch's energy.
@@ -173,7 +173,7 @@ def _projections(samples: int, rate: float, rules: QualityRules) -> tuple[np.nda
         np.full(samples, 1 / samples),
         np.column_stack([*mains, orthonormal[:, 1:], np.zeros(samples)]),
         np.array([rest, rest - of_slow, of_hum, of_drift + of_slow]),
-        np.array([[rules.amplifier_uv**2, *[-np.inf] * 3], np.square(most)])[..., None],
+        np.square(most)[:, None],
     )
 
 

@@ -18,7 +18,7 @@ class Spectrum(NamedTuple):
     @classmethod
     def of(cls, window: np.ndarray, rate: float) -> Self:
         values = np.fft.rfft(window * _taper(window.shape[1], rate))
-        power = values.real**2 + values.imag**2 + np.float32(1e-12)
+        power = (values * values.conj()).real + np.float32(1e-12)
         return cls(values, power, np.log(power))
 
 

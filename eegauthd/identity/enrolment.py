@@ -65,7 +65,7 @@ class Enroller:
                     raise UserError(f"cannot enrol: {explain('not_eeg')}")
             return
         if frame.windows:
-            self._fingerprints += self._fingerprinter.take(frame)[0].tolist()
+            self._fingerprints += self._fingerprinter.take(frame)[0]
         self._seconds.append(second._replace(frame=frame.without_windows()))
         if frame.confirmed:
             self._confirmed = len(self._seconds)

@@ -1,6 +1,7 @@
 """The people who are enrolled on one headset, its guests, and how each owner is told from a stranger."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -66,7 +67,9 @@ class Gallery:
         self.names, self.guests = list(self._owners), [person for person in people if person.guest]
         self._known = [person for person in [*self.guests, *self._owners.values()] if person.features]
         prints = b"".join(each.fingerprints for template in self.templates for each in template.enrolments)
-        self._fingerprints = np.sort(np.frombuffer(prints, FINGERPRINT_TYPE))
+        self._fingerprints = (
+            np.sort(np.frombuffer(prints, FINGERPRINT_TYPE)).astype(np.uint32, copy=False).data
+        )
         self._verifiers: dict[str, Verifier] = {}
         prepared = [self.verifier(name).calibration for name in self.names[:_PREPARED]]
         ready = model.cohort is not None or len(self.guests) >= MIN_OTHERS
@@ -113,10 +116,10 @@ class Gallery:
             if names
         ]
 
-    def has_seen(self, fingerprints: np.ndarray) -> np.ndarray:
-        """Which of them come from somebody's enrolment."""
-        known = self._fingerprints
-        return known.searchsorted(fingerprints, "right") > known.searchsorted(fingerprints, "left")
+    def has_seen(self, fingerprint: int) -> bool:
+        """Whether it comes from somebody's enrolment."""
+        place = bisect_left(self._fingerprints, fingerprint)
+        return place < len(self._fingerprints) and self._fingerprints[place] == fingerprint
 
     def same_person(self, enrolment: Enrolment) -> Person | None:
         """Whoever here is so near to a wearing that it is surely theirs."""
@@ -130,7 +133,7 @@ class Gallery:
         """Refuse a recording that is here already, and a guest who is."""
         prints = np.frombuffer(enrolment.fingerprints, FINGERPRINT_TYPE)
         copies = (each.features == enrolment.features for t in self.templates for each in t.enrolments)
-        seen, rules = self.has_seen(prints).sum(), self._model.rules.wearing.replay
+        seen, rules = sum(map(self.has_seen, prints.tolist())), self._model.rules.wearing.replay
         if (seen >= rules.matches and seen > rules.same_recording * len(prints)) or any(copies):
             raise UserError("this recording is enrolled already")
         if guest and (person := self.same_person(enrolment)):

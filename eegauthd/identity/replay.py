@@ -19,7 +19,7 @@ _MOST_CHANNELS = 4
 _BITS, _BIT_HZ, _LANDMARK_S = 48, 64.0, 0.3
 _BIT_VALUES = np.uint64(1) << np.arange(_BITS, dtype=np.uint64)
 _SLOT_BITS = 19
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
+_MIXER = 0x9E3779B97F4A7C15  # Fibonacci hashing
 
 
 class Fingerprinter:
@@ -36,8 +36,8 @@ class Fingerprinter:
         self._margin = max(int(-self._offsets[0]), self._reach)
         self._covered = 0  # in samples since the stream began
 
-    def take(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        """The fingerprints (uint32) in a usable frame that no earlier call covered, and their channels."""
+    def take(self, frame: Frame) -> tuple[list[int], list[int]]:
+        """The 32-bit fingerprints in a usable frame that no earlier call covered, and their channels."""
         assert frame.setup is not None
         channels = self._channels[frame.good[self._channels]]
         signal, lag = frame.windows[0][channels], self._lag
@@ -51,7 +51,9 @@ class Fingerprinter:
         rows, at = ((size[:, first:end] == highest) & (highest > 0)).nonzero()
         around = bend[rows[:, None], first + at[:, None] + self._offsets]
         signs = around * around[:, _BITS // 2, None] > 0
-        return (signs @ _BIT_VALUES * _MIXER >> np.uint64(32)).astype(np.uint32), channels[rows]
+        return [bits * _MIXER % 2**64 >> 32 for bits in (signs @ _BIT_VALUES).tolist()], channels[
+            rows
+        ].tolist()
 
     def _without_tones(self, bends: np.ndarray) -> np.ndarray:
         """A tone repeats itself, and would pass for a replay. A row that notches cannot free of them is zero.
@@ -86,12 +88,10 @@ class ReplayMemory:
     def __init__(self) -> None:
         self._tags = np.zeros(1 << _SLOT_BITS, "<u2")
 
-    def swap(self, fingerprints: np.ndarray) -> np.ndarray:
-        """Remember them, and say which were known."""
-        slots = fingerprints >> (32 - _SLOT_BITS)
-        tags = fingerprints & 0x7FFF | 0x8000
-        known = self._tags[slots] == tags
-        self._tags[slots] = tags
+    def swap(self, fingerprint: int) -> bool:
+        """Remember it, and say whether it was known."""
+        slot, tag = fingerprint >> (32 - _SLOT_BITS), fingerprint & 0x7FFF | 0x8000
+        known, self._tags[slot] = self._tags.item(slot) == tag, tag
         return known
 
     def to_bytes(self) -> bytes:
@@ -116,13 +116,15 @@ class ReplayCheck:
         self._fingerprinter, self._memory = Fingerprinter(model), memory
         self._windows: deque[tuple[list[int], list[int]]] = deque(maxlen=self._rules.recent_s)
 
-    def add(self, frame: Frame, enrolled: Callable[[np.ndarray], np.ndarray]) -> list[int]:
-        """Take a usable frame, and give its fingerprints. `enrolled` says which were seen at an enrolment."""
+    def add(self, frame: Frame, enrolled: Callable[[int], bool]) -> list[int]:
+        """Take a usable frame, and give its fingerprints. `enrolled` says if one was seen at an enrolment."""
         prints, channels = self._fingerprinter.take(frame)
-        known = self._memory.swap(prints) | enrolled(prints)
-        self._windows.append((channels[known].tolist(), channels.tolist()))
+        known = [
+            c for each, c in zip(prints, channels, strict=True) if self._memory.swap(each) or enrolled(each)
+        ]
+        self._windows.append((known, channels))
         matched = [channel for window in self._windows for channel in window[0]]
         seen = {channel for window in self._windows for channel in window[1]}
         rules = self._rules
         self.found = len(matched) >= rules.matches and len(set(matched)) >= min(rules.channels, len(seen))
-        return prints.tolist()
+        return prints

@@ -204,7 +204,7 @@ class Wearing:
             if self._replay:
                 fingerprints = self._replay.add(frame, self._gallery.has_seen)
             elif self.trust and self.trust.learning and frame.windows:  # so that a file is learnt only once
-                fingerprints = self._fingerprinter.take(frame)[0].tolist()
+                fingerprints = self._fingerprinter.take(frame)[0]
             second = second._replace(frame=frame.without_windows())
             self._recent.append(second)
         if self._replay and self._replay.found and not fault:

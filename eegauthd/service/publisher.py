@@ -11,6 +11,7 @@ from eegauthd.events import Event, topic
 from eegauthd.service import clock
 from eegauthd.store.audit import AuditLog
 
+_MORE = int(zmq.SNDMORE)  # an enum is slow to test
 _ABOUT_PEOPLE = ("authenticated", "unrecognized")
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ class Publisher:
 
     def publish(self, event: Event, earlier: Event) -> None:
         """It never waits: ZeroMQ drops what a slow subscriber has no room for, and `disk` does the rest."""
-        self._socket.send(topic(event.stream), zmq.SNDMORE)
+        self._socket.send(topic(event.stream), _MORE)
         self._socket.send(self._encode(event))
         if event.changed or (event.state == "no_signal" and event.reason != earlier.reason):
             # A failing device may change state every second, and would push all else out of both logs.

@@ -1,8 +1,6 @@
 """Samples from a Lab Streaming Layer outlet."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -42,17 +40,19 @@ class LslSource(LiveSource):
         found = choose_outlet(self._name, streams)
         # With recovery on, liblsl would silently carry on with any look-alike of a closed outlet.
         self._inlet = self._pylsl.StreamInlet(found, max_buflen=_BUFFER_S, recover=False, as_numpy=True)
-        with self._translating_errors():
+        try:
             info = self._inlet.info(_CONNECT_S)
             metadata = read_metadata(info, self._profiles)
-            try:
-                montage, self._columns = layout(metadata, self._stream, self._profiles)
-            except SourceError as error:
-                listed = list_outlets(sorted(streams, key=lambda info: info is not found))
-                others = "" if could_be_headset(found, self._profiles) else f"; found {listed}"
-                raise SourceError(error.reason, f"{self.title}: {error}{others}") from error
-            self._scales = read_scales(info, self._stream.device or metadata.device, self._profiles)
+            montage, columns = layout(metadata, self._stream, self._profiles)
             self._inlet.open_stream(_CONNECT_S)
+        except RuntimeError as error:
+            raise self._source_error(error) from None
+        except SourceError as error:
+            listed = list_outlets(sorted(streams, key=lambda info: info is not found))
+            others = "" if could_be_headset(found, self._profiles) else f"; found {listed}"
+            raise SourceError(error.reason, f"{self.title}: {error}{others}") from error
+        self._columns = np.array(columns)
+        self._scales = read_scales(info, self._stream.device or metadata.device, self._profiles)
         sender = outlet_profile(found, self._profiles) or find_profile(
             self._profiles, self._stream.device or ""
         )
@@ -61,11 +61,14 @@ class LslSource(LiveSource):
         return montage
 
     def _pull(self, timeout: float, at_least: int) -> np.ndarray:
-        with self._translating_errors():
-            samples, stamps = self._inlet.pull_chunk(
-                timeout, _PULL_SAMPLES, min_samples=min(at_least, _PULL_SAMPLES)
-            )
-        return self._gaps.fill((samples * self._scales)[:, self._columns], stamps, time.monotonic())
+        try:
+            samples, stamps = self._inlet.pull_chunk(timeout, min(at_least, _PULL_SAMPLES))
+            if self._inlet.samples_available():
+                more, later = self._inlet.pull_chunk(0.0, _PULL_SAMPLES)
+                samples, stamps = np.concatenate([samples, more]), np.concatenate([stamps, later])
+        except RuntimeError as error:
+            raise self._source_error(error) from None
+        return self._gaps.fill((samples * self._scales).take(self._columns, 1), stamps, time.monotonic())
 
     def _holding(self) -> bool:
         return self._gaps.holding
@@ -73,14 +76,10 @@ class LslSource(LiveSource):
     def close(self) -> None:
         self._inlet = None  # pylsl disconnects when the inlet is collected
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except self._pylsl.util.LostError:
-            raise SourceError("disconnected", f"{self.title} has closed") from None
-        except RuntimeError as error:
-            raise SourceError("device_error", f"{self.title} does not answer: {error}") from None
+    def _source_error(self, error: RuntimeError) -> SourceError:
+        if isinstance(error, self._pylsl.util.LostError):
+            return SourceError("disconnected", f"{self.title} has closed")
+        return SourceError("device_error", f"{self.title} does not answer: {error}")
 
 
 def choose_outlet(name: str, streams: list[Any]) -> Any:

@@ -29,10 +29,9 @@ class LslGaps:
         return self._clock.holding
 
     def fill(self, samples: np.ndarray, stamps: np.ndarray, now: float) -> np.ndarray:
-        stamps = np.where(np.abs(stamps) < _LARGEST_STAMP, stamps, np.nan)
         rows = np.concatenate([stamps[:, None], samples], axis=1)
         if self._muselsl and len(rows):
-            rows = with_gaps(rows, self._muselsl.lost_before(stamps))
+            rows = with_gaps(rows, self._muselsl.lost_before(_plausible(stamps)))
         rows = self._clock.fill(rows, now)
         if self._muselsl and self._muselsl.diverged:
             return self._muselsl.fill_by_clock(rows[:, 1:], now)
@@ -50,9 +49,9 @@ class TimestampGaps:
     def __init__(self, rate: float, channels: int) -> None:
         self._rate = rate
         self._count = 0
-        self._last_stamp: float | None = None
+        self._last_stamp = np.nan
         self._lags: deque[tuple[float, float]] = deque()  # (time, lag), both rising; the first is the least
-        self._steps: deque[tuple[float, np.ndarray]] = deque()  # (time, timestamp steps beyond one sample)
+        self._stamps: deque[tuple[float, float, np.ndarray]] = deque()  # (time, the stamp before, stamps)
         self._nothing = np.empty((0, channels))
         self._held: list[tuple[np.ndarray, np.ndarray]] = []
         self._held_since = 0.0
@@ -60,10 +59,13 @@ class TimestampGaps:
 
     def fill(self, samples: np.ndarray, stamps: np.ndarray, now: float) -> np.ndarray:
         if len(samples):
-            steps = self._note_steps(stamps, now)
+            before = self._note_stamps(stamps, now)
             self._behind = self._note_arrival(len(samples), now)
+            if not self._held and self._behind < _LATE_S:
+                return samples
+            steps = self._steps(before, stamps)
             if not self._held:
-                if self._behind < _LATE_S or not steps.max() > 0.5 or not self._is_losing():
+                if not steps.max() > 0.5 or not self._is_losing():
                     return samples
                 self._held_since = now
             self._held.append((samples, steps))
@@ -71,17 +73,17 @@ class TimestampGaps:
             return self._nothing
         return self._release(now)
 
-    def _note_steps(self, stamps: np.ndarray, now: float) -> np.ndarray:
-        steps = np.empty(len(stamps))
-        steps[0] = 1 / self._rate if self._last_stamp is None else stamps[0] - self._last_stamp
-        steps[1:] = stamps[1:] - stamps[:-1]
-        steps = steps * self._rate - 1
-        steps[np.isnan(steps)] = 0  # a filled gap has no timestamps
-        self._last_stamp = stamps[-1]
-        self._steps.append((now, steps))
-        while self._steps[0][0] < now - _MEMORY_S:
-            self._steps.popleft()
-        return steps
+    def _note_stamps(self, stamps: np.ndarray, now: float) -> float:
+        """Give the stamp that came before these."""
+        before, self._last_stamp = self._last_stamp, stamps[-1]
+        self._stamps.append((now, before, stamps))
+        while self._stamps[0][0] < now - _MEMORY_S:
+            self._stamps.popleft()
+        return before
+
+    def _steps(self, before: float, stamps: np.ndarray) -> np.ndarray:
+        """Each stamp's distance from the one before, in samples, less one. A filled gap has no stamps."""
+        return np.nan_to_num(np.diff(_plausible(np.r_[before, stamps])) * self._rate - 1)
 
     def _note_arrival(self, count: int, now: float) -> float:
         """How many seconds later the stream runs than at its recent best."""
@@ -95,7 +97,8 @@ class TimestampGaps:
         return lag - self._lags[0][1]
 
     def _is_losing(self) -> bool:
-        return _looks_like_loss(np.concatenate([steps for _, steps in self._steps]), self._rate)
+        stamps = np.concatenate([own for *_, own in self._stamps])
+        return _looks_like_loss(self._steps(self._stamps[0][1], stamps), self._rate)
 
     def _release(self, now: float) -> np.ndarray:
         samples, steps = map(np.concatenate, zip(*self._held, strict=True))
@@ -109,12 +112,16 @@ class TimestampGaps:
         return with_gaps(samples, np.diff(lost, prepend=0))
 
 
+def _plausible(stamps: np.ndarray) -> np.ndarray:
+    return np.where(np.abs(stamps) < _LARGEST_STAMP, stamps, np.nan)
+
+
 def _looks_like_loss(steps: np.ndarray, rate: float) -> bool:
     """Whether a stream that falls behind is losing packets, rather than running slower than it declares.
 
-    `steps` is each timestamp's distance from the one before, in samples, less one. Within a chunk liblsl
-    makes that zero, so only the boundaries between chunks tell. A slow stream falls behind at each of them.
-    A lossy one skips whole samples on an exact grid, or keeps time at many and jumps far at the rest.
+    Within a chunk liblsl makes the `steps` zero, so only the boundaries between chunks tell. A slow stream
+    falls behind at each of them. A lossy one skips whole samples on an exact grid, or keeps time at many and
+    jumps far at the rest.
     """
     boundaries = np.flatnonzero(np.abs(steps) > 0.01)
     if not len(boundaries):
