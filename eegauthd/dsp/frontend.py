@@ -107,7 +107,7 @@ class Frontend:
         filled = fault is not None and len(self._losses.before(end, self._stretch)) > self._stretch / 4
         off = self._contact.add(end, found, self._head.off) if found.troubled else None
         frame.fault = fault if filled else off or fault or ("settling" if end < self._span else None)
-        frame.moved = not filled and self._seating.stepped(found)
+        frame.moved = not filled and self._seating.stepped(found, due)
         if self._contact.all_sound_from > end - self._span:
             frame.good = self._contact.sound_since(end - self._span)
         if due and frame.fault is None:

@@ -32,35 +32,28 @@ class SeatingRules(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Seating:
-    """A step lasts for several hops, so it is enough to look at one in so many until that is out of range."""
+    """A step lasts a second, so it looks once a second, and at each hop only while out of range."""
 
     def __init__(self, hop: float, rules: SeatingRules) -> None:
-        self._rules, hops = rules, math.ceil(rules.lasts_s / hop - 1e-6)
-        self._most, self._fewest, self._lag = (
-            math.ceil(seconds / (hops * hop) - 1e-6)
-            for seconds in (rules.memory_s, rules.fewest_s, rules.lag_s)
-        )
-        self._latest: deque[Grading] = deque(maxlen=hops)
-        self._earlier: deque[np.ndarray] = deque(maxlen=self._most)
-        self._hops, self._next_look, self._outside = hops, 0, False
+        self._rules, self._outside = rules, False
+        self._latest: deque[Grading] = deque(maxlen=math.ceil(rules.lasts_s / hop - 1e-6))
+        self._seconds: deque[np.ndarray] = deque(maxlen=rules.memory_s)
 
-    def stepped(self, found: Grading) -> bool:
+    def stepped(self, found: Grading, due: bool) -> bool:
         """Take each hop's grading. A step is reported once, and the range starts anew."""
         self._latest.append(found)
-        self._next_look -= 1
-        if self._next_look > 0 and not self._outside:
+        if not (due or self._outside):
             return False
         signs = self._signs(found)
-        if len(self._earlier) >= self._fewest:
-            earlier = np.array(self._earlier)[: -self._lag]
+        if len(self._seconds) >= self._rules.fewest_s:
+            earlier = np.array(self._seconds)[: -self._rules.lag_s]
             self._outside = self._is_outside(signs, earlier)
             if self._outside and all(self._is_outside(self._signs(each), earlier) for each in self._latest):
-                self._earlier.clear()
+                self._seconds.clear()
                 self._outside = False
                 return True
-        if self._next_look <= 0:
-            self._earlier.append(signs)
-            self._next_look = self._hops
+        if due:
+            self._seconds.append(signs)
         return False
 
     def _signs(self, found: Grading) -> np.ndarray:

@@ -3,7 +3,6 @@
 import logging
 import queue
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +19,7 @@ STALE_S = 1.0  # a window that has waited this long is dropped
 _TICK_S = 0.25
 
 _Result = TypeVar("_Result")
+_Batches = dict[Runner, dict[int, np.ndarray]]  # each window is under the position of its item
 
 log = logging.getLogger(__name__)
 
@@ -56,39 +56,39 @@ class Worker:
     def run(self, stopping: threading.Event) -> None:
         next_tick = clock.now() + _TICK_S
         while not stopping.is_set():
-            self._handle(self._take(max(0.0, next_tick - clock.now())))
+            self._handle(*self._take(max(0.0, next_tick - clock.now())))
             if clock.now() >= next_tick:
                 next_tick = clock.now() + _TICK_S
                 for headset in self.headsets.values():
                     headset.tick()
 
-    def _take(self, timeout: float) -> list[_Post | _Job]:
-        """All that waits, up to one batch's worth of fresh windows."""
+    def _take(self, timeout: float) -> tuple[list[_Post | _Job], _Batches]:
+        """All that waits, up to one batch's worth of fresh windows, and those windows by their runners."""
         items: list[_Post | _Job] = []
+        batches: _Batches = {}
         effort = 0.0
         while effort < 1 and not (items and self._inbox.empty()):
             try:
-                items.append(self._inbox.get(timeout=timeout))
+                item = self._inbox.get(timeout=timeout)
             except queue.Empty:
                 break
-            effort += sum(1 / runner.batch_limit for runner, _ in _windows(items[-1]))
-        return items
+            for runner, window in _windows(item):
+                batches.setdefault(runner, {})[len(items)] = window
+                effort += 1 / runner.batch_limit
+            items.append(item)
+        return items, batches
 
-    def _handle(self, items: list[_Post | _Job]) -> None:
-        rows = self._embed(items)
+    def _handle(self, items: list[_Post | _Job], batches: _Batches) -> None:
+        rows = self._embed(batches) if batches else {}
         for index, item in enumerate(items):
             if isinstance(item, _Job):
                 _do(item)
             else:
                 self._receive(item, rows.get(index, []))
 
-    def _embed(self, items: list[_Post | _Job]) -> dict[int, list[np.ndarray]]:
-        """The rows of each item's windows, by its position, from one batch for each runner."""
-        batches: dict[Runner, dict[int, np.ndarray]] = defaultdict(dict)
-        rows: dict[int, list[np.ndarray]] = {}
-        for index, item in enumerate(items):
-            for runner, window in _windows(item):
-                batches[runner][index], rows[index] = window, []
+    def _embed(self, batches: _Batches) -> dict[int, list[np.ndarray]]:
+        """The rows of each item's windows, by its position."""
+        rows: dict[int, list[np.ndarray]] = {index: [] for windows in batches.values() for index in windows}
         for runner, windows in batches.items():  # a model's first runner always comes before its second
             try:
                 for index, row in zip(windows, runner.embed(list(windows.values())), strict=True):
