@@ -20,6 +20,7 @@ Bands = tuple[tuple[float, float], ...]
 Kind = Literal["power", "moment", "real", "imaginary", "ratio", "bipolar"]
 
 MOMENTS = 6
+SLOPE_KURTOSIS = -2  # its place among a channel's features
 ABOVE_MAINS: Bands = ((52, 58), (63, 75), (77, 95))
 _SPOILT_BINS = 2
 _FLOOR = 1e-6

@@ -52,6 +52,7 @@ def _half_open(
 SETUPS: dict[str, Change] = {
     "line": _line,
     "mains": _mains,
+    "white-noise": lambda x, _, shared, own: x + shared.uniform(2, 8) * own.standard_normal(x.shape),
     "average-reference": lambda x, *_: x - x.mean(axis=1, keepdims=True),
     "electrode-reference": lambda x, *_: x - x[:, :1],
     "band-pass": _band_pass,

@@ -62,7 +62,7 @@ def test_a_muse_model_admits_owners_and_not_strangers(muse):
     assert admitted(*muse) >= 0.4
 
 
-@pytest.mark.parametrize("setup", ["line", "average-reference", "floating"])
+@pytest.mark.parametrize("setup", ["line", "average-reference", "floating", "white-noise"])
 def test_what_a_set_up_adds_to_everybody_is_not_identity(muse, setup, monkeypatch):
     monkeypatch.setitem(SETUPS, "line", line)
     model, corpus = muse
