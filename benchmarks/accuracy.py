@@ -24,7 +24,7 @@ from eegauthd.evaluation.metrics import poisson_interval
 from eegauthd.evaluation.open_set import open_set
 from eegauthd.evaluation.setups import SETUPS, altered
 from eegauthd.evaluation.takeover import takeover
-from eegauthd.evaluation.vouched import Locks
+from eegauthd.evaluation.vouched import FalseLocks
 from eegauthd.evaluation.wearing import SHORTEST_S, long_enough, wearing
 
 CHOSEN_ON = ("muse", "muse-2014", "arithmetic", "ssvep-exo", "mi-openbci")  # these sets chose the settings
@@ -55,7 +55,7 @@ class Run(NamedTuple):
 
 def false_locks(folds: Sequence[Fold], plan: Plan) -> dict[str, object]:
     """The part of `wearing` that plays recordings unchanged."""
-    locks = Locks(Guard().resume_grace)
+    locks = FalseLocks(Guard().resume_grace)
     for model, corpus in folds:
         for entry in long_enough(corpus, SHORTEST_S).entries:
             locks.add(model, plan.settings, corpus.samples(entry))

@@ -12,7 +12,7 @@ from eegauthd.events import Event, Quality
 
 MAX_REQUEST_BYTES = 4096
 MAX_NAME_LENGTH = 64
-MIN_ENROLMENT_S, MAX_ENROLMENT_S = 10, 60
+MIN_ENROLMENT_S, USUAL_ENROLMENT_S, MAX_ENROLMENT_S = 10, 30, 60
 MIN_GUEST_S = 30
 MIN_OTHERS = 3  # people beside the owner, on a set-up with no trained model, before EEG admits anybody
 
@@ -75,6 +75,10 @@ class EnrolmentStatus(msgspec.Struct, frozen=True):
     needed: float
     quality: dict[str, Quality]
     error: str | None = None
+
+    @property
+    def who(self) -> str:
+        return self.name or "a guest"
 
 
 class SignalView(msgspec.Struct, frozen=True):

@@ -13,7 +13,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from eegauthd.bridge.admission import Admission
+from eegauthd.bridge.access import Access
 from eegauthd.bridge.relay import Relay
 from eegauthd.client import admits
 from eegauthd.errors import UserError
@@ -48,8 +48,8 @@ def listen_on_loopback(port: int) -> Iterator[list[socket.socket]]:
 
 
 class WebServer:
-    def __init__(self, relay: Relay, admission: Admission) -> None:
-        self._relay, self._admission = relay, admission
+    def __init__(self, relay: Relay, access: Access) -> None:
+        self._relay, self._access = relay, access
         self._subscribers: dict[web.RequestHandler, asyncio.Queue[bytes]] = {}
         self._callers: deque[web.RequestHandler] = deque()
 
@@ -100,7 +100,7 @@ class WebServer:
         """One answer a connection, so that no client can queue up work."""
         request.protocol.close()
         try:
-            return await self._route(request, self._admission.check(request) | _CLOSE)
+            return await self._route(request, self._access.check(request) | _CLOSE)
         except web.HTTPException as refusal:
             refusal.headers.update(_CLOSE)
             raise

@@ -12,13 +12,13 @@ from eegauthd.cli.progress import await_samples, follow_enrolment
 from eegauthd.cli.streams import choose_stream, with_options
 from eegauthd.client import Client
 from eegauthd.config import Config, Events, Stream
-from eegauthd.errors import UserError
+from eegauthd.errors import NoDaemonError, UserError
 from eegauthd.paths import Paths
 
 Options = dict[str, str | None]
 
 
-class Enrolled(NamedTuple):
+class EnrolmentResult(NamedTuple):
     seconds: float
     calibrated: bool  # whether EEG alone can admit somebody on this headset now
     guests: int
@@ -26,7 +26,7 @@ class Enrolled(NamedTuple):
 
 def from_files(
     name: str | None, files: list[Path], seconds: float, stream: Stream, config: Config, paths: Paths
-) -> Enrolled:
+) -> EnrolmentResult:
     """Add one wearing for each file, or none if a file is refused. Without a `name`, each is a guest."""
     from eegauthd.identity.gallery import Gallery
     from eegauthd.service.recorded import open_session
@@ -51,12 +51,14 @@ def from_files(
     for session, enrolment in made:
         save_enrolment(paths, session.model, session.gallery, name, enrolment)
     gallery = Gallery(session.model, templates)
-    return Enrolled(sum(enrolment.seconds for _, enrolment in made), gallery.calibrated, len(gallery.guests))
+    return EnrolmentResult(
+        sum(enrolment.seconds for _, enrolment in made), gallery.calibrated, len(gallery.guests)
+    )
 
 
 def live(
     name: str | None, seconds: float, stream: str | None, given: Options, config: Config, paths: Paths
-) -> Enrolled:
+) -> EnrolmentResult:
     """A daemon always does the work, so enrolment sees the signal just as later decisions will."""
     served = _served_streams(paths)
     if given["source"]:
@@ -74,16 +76,14 @@ def live(
 def _served_streams(paths: Paths) -> list[Stream]:
     try:
         reply = Client(paths).request(control.Status())
-    except UserError as error:
-        if isinstance(error.__context__, FileNotFoundError | ConnectionRefusedError):
-            return []  # nobody listens; a daemon that is there but refuses may hold the device
-        raise
+    except NoDaemonError:  # one that is there but refuses may hold the device
+        return []
     return [status.settings for status in reply.streams if status.settings]
 
 
 def _with_own_daemon(
     name: str | None, seconds: float, stream: Stream, config: Config, paths: Paths
-) -> Enrolled:
+) -> EnrolmentResult:
     from eegauthd.service.daemon import Daemon
     from eegauthd.sources.discovery import with_source
 
@@ -94,9 +94,9 @@ def _with_own_daemon(
             return _through(Client(private), name, seconds, stream.name)
 
 
-def _through(client: Client, name: str | None, seconds: float, stream: str) -> Enrolled:
+def _through(client: Client, name: str | None, seconds: float, stream: str) -> EnrolmentResult:
     await_samples(client, stream)
     client.request(control.Enroll(name, seconds, stream) if name else control.Guest(seconds, stream))
     taken = follow_enrolment(client, name or "", stream).seconds
     status = control.stream_status(client.request(control.Status()), stream)
-    return Enrolled(taken, status.calibrated, status.guests)
+    return EnrolmentResult(taken, status.calibrated, status.guests)

@@ -9,7 +9,8 @@ import typer
 from typer.core import TyperGroup
 
 from eegauthd.cli import commands
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
+from eegauthd.text import printable
 
 TASKS = {
     "Get started": ("setup", "demo", "devices", "doctor"),

@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
+
+MAX_GUESTS = 20  # that `setup` records in one go
 
 ConfigFile = Annotated[
     Path | None, Option("--config", help="A TOML config file, in place of the default one.")
@@ -26,6 +28,12 @@ Unit = Annotated[
     str | None, Option("--unit", help="The unit of a file's numbers: V, mV, uV, nV, or microvolts a count.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def of_headset(context: Context) -> dict[str, Any]:
+    """A command's options that take the place of a stream's settings, by the settings' names."""
+    settings = ("source", "device", "model", "port", "sites", "channels", "rate", "unit")
+    return {name: context.params.get(name) for name in settings}
 
 
 def comma_list(text: str | None) -> tuple[str, ...] | None:

@@ -1,6 +1,5 @@
 """Follows an enrolment that a daemon is carrying out."""
 
-import signal
 import time
 from contextlib import suppress
 
@@ -11,9 +10,11 @@ from rich.text import Text
 
 from eegauthd import control
 from eegauthd.advice import ADVICE, SIGNAL_FAULTS
+from eegauthd.cli.terminal import interrupt_on_signals
 from eegauthd.client import Client
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.events import Reason
+from eegauthd.text import printable
 
 _POLL_S = 0.2
 _SIGNAL_WAIT_S = 15.0
@@ -30,8 +31,7 @@ def await_samples(client: Client, stream: str) -> None:
 
 def follow_enrolment(client: Client, name: str, stream: str | None) -> control.EnrolmentStatus:
     """Show its progress until it is saved; a guest's `name` is empty. Ending this process cancels it."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+    interrupt_on_signals()
     console = Console(stderr=True)
     try:
         with Live(console=console, auto_refresh=False, transient=True) as live:
@@ -58,7 +58,7 @@ def _enrolment(client: Client, name: str, stream: str | None) -> tuple[control.E
 
 
 def _picture(enrolment: control.EnrolmentStatus, reason: Reason) -> Group:
-    title = f"Enrolling {enrolment.name or 'a guest'}: {enrolment.seconds:.0f} of {enrolment.needed:.0f} s."
+    title = f"Enrolling {enrolment.who}: {enrolment.seconds:.0f} of {enrolment.needed:.0f} s."
     advice = str(ADVICE[reason]) if reason in SIGNAL_FAULTS else "Sit still."
     grades = [
         Text(printable(f"{site} {grade}"), style="green" if grade == "good" else "bold red")

@@ -3,9 +3,8 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
 
-from eegauthd.errors import printable
+from eegauthd.text import printable
 
 
 def notify(line: str) -> None:
@@ -13,11 +12,10 @@ def notify(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The lines of a table."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+def interrupt_on_signals() -> None:
+    """Make SIGTERM and a closed terminal raise `KeyboardInterrupt`, so that a command cleans up."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
 
 
 def stop_on_signals() -> threading.Event:

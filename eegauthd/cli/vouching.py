@@ -8,8 +8,9 @@ from eegauthd.cli.terminal import notify
 from eegauthd.client import Client
 from eegauthd.client.guards import running_guards
 from eegauthd.control import Status, Vouch, stream_status
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.paths import Paths
+from eegauthd.text import printable
 
 _SETTLING_S = 10.0
 _POLL_S = 0.25

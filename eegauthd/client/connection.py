@@ -12,7 +12,7 @@ import zmq
 
 from eegauthd import control
 from eegauthd.client.leases import Leases, Moment
-from eegauthd.errors import UserError
+from eegauthd.errors import NoDaemonError, UserError
 from eegauthd.events import TOPIC, Event, topic
 from eegauthd.paths import Paths
 
@@ -71,7 +71,7 @@ class Call:
     def __init__(self, paths: Paths, request: control.Request, daemon_uids: Collection[int] | None) -> None:
         message = msgspec.json.encode(request)
         control.check_size(message)
-        _knock(paths.control_socket)
+        _check_listening(paths.control_socket)
         self._daemon_uids = daemon_uids
         self.socket = _socket(zmq.REQ)
         self.socket.connect(paths.control_endpoint)
@@ -92,14 +92,14 @@ class Call:
         self.socket.close()
 
 
-def _knock(path: Path) -> None:
+def _check_listening(path: Path) -> None:
     """Fail at once, and with the cause, where ZeroMQ would silently keep trying."""
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
         try:
             probe.connect(str(path))
         except (FileNotFoundError, ConnectionRefusedError):
-            raise UserError(f"no daemon is running at {path}; start one with `eegauthd run`") from None
+            raise NoDaemonError(f"no daemon is running at {path}; start one with `eegauthd run`") from None
         except OSError as error:
             raise UserError(f"cannot reach the daemon at {path}: {error.strerror or error}") from error
 

@@ -12,8 +12,8 @@ from eegauthd.control import SignalView, StreamStatus
 from eegauthd.dashboard import glyphs
 from eegauthd.dashboard.history import STEP_S, History
 from eegauthd.dsp.montage import site_key
-from eegauthd.errors import printable
 from eegauthd.events import Event, Quality, State
+from eegauthd.text import printable
 
 _STATE_COLOURS: dict[State, str] = {
     "authenticated": "green",
@@ -59,7 +59,7 @@ def remarks(status: StreamStatus, event: Event) -> list[str]:
     if (enrolment := status.enrolment) and enrolment.state == "collecting":
         progress = glyphs.bar(enrolment.seconds / enrolment.needed, 20)
         seconds = f"{enrolment.seconds:.0f} of {enrolment.needed:.0f} s"
-        lines.append(f"enrolling {enrolment.name or 'a guest'} {progress} {seconds}")
+        lines.append(f"enrolling {enrolment.who} {progress} {seconds}")
     if ADVICE[event.reason].action and (not lines or event.reason in SIGNAL_FAULTS):
         lines.append(advise(event, status))
     return [*lines, *filter(None, [event.detail]), *cautions(status)]

@@ -14,8 +14,8 @@ from eegauthd.client.leases import current
 from eegauthd.control import Reply, StreamStatus
 from eegauthd.dashboard import panels
 from eegauthd.dashboard.history import History
-from eegauthd.errors import printable
 from eegauthd.events import Event
+from eegauthd.text import printable
 
 MOST_IN_DETAIL = 4  # with more headsets than this, there is only the list
 _FIXED_ROWS = 6  # three titles, the threshold, band power and the link

@@ -14,9 +14,9 @@ from scipy.special import ndtr, ndtri
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from eegauthd.errors import printable
 from eegauthd.evaluation.scores import Scores
 from eegauthd.evaluation.summary import INTERVAL, Summary, is_share, side_by_side
+from eegauthd.text import printable
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8a8a8a"
 MAP_POINTS = 600

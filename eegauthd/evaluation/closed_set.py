@@ -10,7 +10,7 @@ from eegauthd.evaluation.scores import Scores
 from eegauthd.training.corpus import Corpus
 from eegauthd.training.splits import random_split, time_split
 
-LEAK = "a random split leaks the test into training; use it only to compare with papers"
+_FLATTERS = "a random split tests on signal beside what was trained on, so the figure flatters"
 
 
 def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = None) -> Outcome:
@@ -21,7 +21,7 @@ def closed_set(corpus: Corpus, learner: Learner, *, shuffle_seed: int | None = N
     found = identify(corpus, learner, *parts)
     return Outcome(
         label=SAME_VISIT,
-        warning=LEAK if shuffled else None,
+        warning=_FLATTERS if shuffled else None,
         figures={
             "split": "random" if shuffled else "time",
             "decided_by": "classifier" if IDENTITY in found.heads else "cosine",

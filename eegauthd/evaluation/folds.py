@@ -13,7 +13,7 @@ from eegauthd.identity.gallery import Gallery
 from eegauthd.identity.model import Model
 from eegauthd.identity.session import Session
 from eegauthd.identity.template import Enrolment, Template
-from eegauthd.recordings.manifest import Entry
+from eegauthd.recordings.entry import Entry
 from eegauthd.training.corpus import Corpus
 
 FOLDS = 3

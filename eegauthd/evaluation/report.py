@@ -13,11 +13,11 @@ from warnings import catch_warnings, filterwarnings
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from eegauthd.errors import printable
 from eegauthd.evaluation import charts
 from eegauthd.evaluation.outcome import ANOTHER_DAY, Outcome
 from eegauthd.evaluation.summary import Row, Summary, is_common, names, side_by_side, warnings
 from eegauthd.evaluation.terms import PROTOCOLS, terms
+from eegauthd.text import printable
 
 _STYLE: dict[Any, Any] = {
     "axes.grid": True,

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from eegauthd.errors import printable
 from eegauthd.evaluation.metrics import Ranking, Roc, bootstrap
+from eegauthd.text import printable
 
 
 class Probe(NamedTuple):

@@ -9,7 +9,7 @@ from scipy import signal
 
 from eegauthd.errors import UserError
 from eegauthd.evaluation.off_head import pink_noise
-from eegauthd.recordings.manifest import Entry
+from eegauthd.recordings.entry import Entry
 from eegauthd.training.corpus import Corpus
 
 # From (samples, channels), their times, what is the same for everybody and what is not, to new samples.

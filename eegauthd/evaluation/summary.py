@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from eegauthd.errors import printable
+from eegauthd.text import aligned, printable
 
 _NAMES = {
     "eer": "EER",
@@ -102,15 +102,15 @@ def warnings(summaries: Sequence[Summary]) -> Iterator[str]:
 def as_text(*summaries: Summary) -> str:
     """Several results give what they have in common, and then a table with a column for each."""
     if len(summaries) == 1:
-        lines = _aligned([_with_interval(row) for row in rows(*summaries)])
+        lines = aligned([_with_interval(row) for row in rows(*summaries)])
     else:
         table, compared = [["", *names(summaries)]], side_by_side(summaries)
         for line in (line for line in compared if not is_common(line)):
             table.append([line[0].name, *(row.value for row in line)])
             if any(row.interval for row in line):
                 table.append(["  95% interval", *(row.interval for row in line)])
-        lines = _aligned([_with_interval(line[0]) for line in compared if is_common(line)])
-        lines += ["", *_aligned(table)]
+        lines = aligned([_with_interval(line[0]) for line in compared if is_common(line)])
+        lines += ["", *aligned(table)]
     return "\n".join([*lines, *(f"warning: {printable(text)}" for text in warnings(summaries))])
 
 
@@ -121,12 +121,6 @@ def _off_head_name(key: str) -> str | None:
 
 def _with_interval(row: Row) -> list[str]:
     return [row.name, row.value + (row.interval and f"  (95%: {row.interval})")]
-
-
-def _aligned(table: Sequence[Sequence[str]]) -> list[str]:
-    table = [list(map(printable, line)) for line in table]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
 
 def _shown(key: str, value: object) -> str:

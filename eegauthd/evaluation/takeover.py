@@ -1,4 +1,4 @@
-"""The takeover protocol: vouch for a wearer, then count false locks and the gapless swaps that are caught."""
+"""The takeover protocol: vouch for a wearer, then count false locks, and changes of wearer with no break."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from eegauthd.errors import UserError
 from eegauthd.evaluation.folds import Fold, Plan
 from eegauthd.evaluation.metrics import median, share
 from eegauthd.evaluation.splicing import SEAMLESS_S, join, swap
-from eegauthd.evaluation.vouched import Locks, fork, trusted, vouched_for
+from eegauthd.evaluation.vouched import FalseLocks, fork, trusted, vouched_for
 from eegauthd.evaluation.wearing import long_enough
 from eegauthd.identity.session import Session
 
@@ -16,7 +16,7 @@ SHORTEST_S, SWAP_AT_S, WITHIN_S, SWAPS = 110, 90, 30, 6
 
 
 def takeover(folds: Iterable[Fold], plan: Plan) -> dict[str, object]:
-    single, joined, swaps = Locks(mend_s=0), Locks(mend_s=0), []
+    single, joined, swaps = FalseLocks(mend_s=0), FalseLocks(mend_s=0), []
     for model, corpus in folds:
         rate, random = corpus.montage.rate, np.random.default_rng(plan.seed)
         entries = long_enough(corpus, SHORTEST_S).entries

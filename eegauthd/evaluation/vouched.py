@@ -32,7 +32,7 @@ def fork(session: Session) -> Session:
 
 
 @dataclass
-class Locks:
+class FalseLocks:
     """A lock is a loss of `authenticated` that does not mend within `mend_s`. A vouch follows each."""
 
     mend_s: float

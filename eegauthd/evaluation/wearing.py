@@ -10,7 +10,7 @@ from eegauthd.errors import UserError
 from eegauthd.evaluation.folds import Fold, Plan
 from eegauthd.evaluation.metrics import share
 from eegauthd.evaluation.off_head import OffHead, made_up
-from eegauthd.evaluation.vouched import Locks, fork, trusted, vouched_for
+from eegauthd.evaluation.vouched import FalseLocks, fork, trusted, vouched_for
 from eegauthd.identity.session import Session
 from eegauthd.training.corpus import Corpus
 
@@ -26,7 +26,7 @@ def long_enough(corpus: Corpus, seconds: float) -> Corpus:
 
 def wearing(folds: Iterable[Fold], plan: Plan, recorded: Mapping[str, OffHead]) -> dict[str, object]:
     """`recorded` adds real off-head signals, by name, to the made-up ones."""
-    locks, kinds = Locks(Guard().resume_grace), dict(made_up()) | dict(recorded)
+    locks, kinds = FalseLocks(Guard().resume_grace), dict(made_up()) | dict(recorded)
     results: dict[str, list[tuple[str, bool]]] = defaultdict(list)
     for model, corpus in folds:
         random, entries = np.random.default_rng(plan.seed), long_enough(corpus, SHORTEST_S).entries

@@ -32,7 +32,7 @@ def _objection(event: Event, status: StreamStatus, user: str, allow_vouch: bool)
     if not admits(event, user):
         return "somebody else is the wearer."
     if event.via != "eeg":
-        return None if allow_vouch else "the lease was won by a vouch, not by EEG."
+        return None if allow_vouch else "the wearer was vouched for, and not recognised by EEG."
     # Noise or a resume takes the place of the reason, so there the set-up says what kind of match it was.
     if event.reason == "uncalibrated" or (event.reason != "match" and not status.calibrated):
         return f"the wearer only resembles {user}. {ADVICE['uncalibrated']}"

@@ -12,17 +12,18 @@ from eegauthd.advice import ADVICE, REMOVAL_UNSEEN, advise
 from eegauthd.client import AsyncClient
 from eegauthd.client.guards import GuardState, GuardStatus, Loss
 from eegauthd.client.leases import Moment
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.events import Event
 from eegauthd.guard.accounts import is_own_name
-from eegauthd.guard.contact import ContactWarning
 from eegauthd.guard.hooks import HookRunner
 from eegauthd.guard.locking import SessionLocker
 from eegauthd.guard.logind import Change
 from eegauthd.guard.notifications import Notifier
 from eegauthd.guard.presence import Presence
+from eegauthd.guard.signal_warning import SignalWarning
 from eegauthd.guard.unlocks import Locks, needed_password
 from eegauthd.guard.vouch_window import PAUSE_S, VouchWindow
+from eegauthd.text import printable
 
 _VOUCH_TIMEOUT_S = 1.0
 _LOST = "/lost"  # a cause that is no stream's name
@@ -47,7 +48,7 @@ class Desk:
         self._locks = Locks()
         self._presence = Presence(user, settings.resume_grace, Moment.now())
         self._window = VouchWindow(settings.vouch_within)
-        self._contact = ContactWarning()
+        self._contact = SignalWarning()
         self._command = shlex.join(["eegauthd", "vouch", *([] if is_own_name(user) else [user])])
         self._last: dict[str, Event] = {}
         self._break: Event | None = None  # the latest event that took the user's trust away, or withheld it
@@ -144,7 +145,7 @@ class Desk:
         self._withdraw(_LOST)
         self._window.close()
         self._missed, self._remind = "", False
-        self._contact = ContactWarning()
+        self._contact = SignalWarning()
         effect = "The screen locks" if self._settings.lock else "Your hooks run"
         self._tell(f"Guarding {self._user}", f"{effect} when the headset comes off or changes heads.")
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 import msgspec
 
 from eegauthd.config import Hook
-from eegauthd.errors import printable
 from eegauthd.events import Event
+from eegauthd.text import printable
 
 MAX_RUNNING = 8  # of one hook
 

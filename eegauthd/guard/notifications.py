@@ -6,8 +6,8 @@ import logging
 
 from jeepney import DBusAddress, new_method_call
 
-from eegauthd.errors import printable
 from eegauthd.guard import session_bus
+from eegauthd.text import printable
 
 _NAME = "org.freedesktop.Notifications"
 _SERVER = DBusAddress("/org/freedesktop/Notifications", _NAME, _NAME)

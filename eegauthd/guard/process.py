@@ -10,12 +10,13 @@ from contextlib import closing
 from eegauthd import config
 from eegauthd.client import AsyncClient
 from eegauthd.client.guards import StatusFile
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.guard.desk import Desk
 from eegauthd.guard.locking import LOCK
 from eegauthd.guard.logind import watch_screen
 from eegauthd.guard.notifications import Notifier
 from eegauthd.paths import Paths
+from eegauthd.text import printable
 
 _TICK_S = 0.25
 

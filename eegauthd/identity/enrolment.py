@@ -10,7 +10,7 @@ from eegauthd.control import MIN_ENROLMENT_S
 from eegauthd.dsp.frame import Frame
 from eegauthd.errors import UserError
 from eegauthd.events import Reason
-from eegauthd.identity.evidence import Second, summarise
+from eegauthd.identity.evidence import Second, embeddings_of, summarise
 from eegauthd.identity.model import Model, Observation
 from eegauthd.identity.replay import Fingerprinter
 from eegauthd.identity.template import EMBEDDING_TYPE, FEATURE_TYPE, FINGERPRINT_TYPE, Enrolment, Rows
@@ -30,10 +30,9 @@ def make_enrolment(model: Model, seconds: Sequence[Second], fingerprints: Sequen
     def rows(values: list[np.ndarray], kind: str) -> Rows | None:
         return Rows.of(summarise(values, model.rules.block_s, MOST_BLOCKS), kind) if values else None
 
-    embeddings = [second.embedding for second in seconds if second.embedding is not None]
     return Enrolment(
         features=rows([second.features for second in seconds], FEATURE_TYPE),
-        embeddings=rows(embeddings if 2 * len(embeddings) >= len(seconds) else [], EMBEDDING_TYPE),
+        embeddings=rows(embeddings_of(seconds), EMBEDDING_TYPE),
         seconds=len(seconds) + model.features.signal.window - 1,
         fingerprints=np.array(fingerprints[:_MOST_FINGERPRINTS], FINGERPRINT_TYPE).tobytes(),
     )

@@ -1,6 +1,6 @@
 """Evidence: a row of features for each usable second, with NaN for one that says nothing of the wearer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,18 @@ def mean_of(rows: Sequence[np.ndarray] | np.ndarray, least: float = 0.5) -> np.n
     count = (len(rows) - missing.sum(axis=0)).astype(np.float32)
     total = np.where(missing, np.float32(0), rows).sum(axis=0)
     return total / np.where(count >= max(1, least * len(rows)), count, np.float32(np.nan))
+
+
+def embeddings_of(seconds: Collection[Second]) -> list[np.ndarray]:
+    """Those that there are, or none if most of the seconds lack one."""
+    found = [second.embedding for second in seconds if second.embedding is not None]
+    return found if 2 * len(found) >= len(seconds) else []
+
+
+def probe_of(seconds: Collection[Second]) -> tuple[np.ndarray, np.ndarray | None]:
+    """The mean of the features, and that of the embeddings if there are enough."""
+    embeddings = embeddings_of(seconds)
+    return mean_of([second.features for second in seconds]), mean_of(embeddings) if embeddings else None
 
 
 def evenly(rows: np.ndarray, most: int) -> np.ndarray:

@@ -85,14 +85,7 @@ class Model:
             block[start : start + step] for block in blocks for start in range(0, len(block), step)
         ):
             frames = frontend.push(piece)
-            rows = [
-                iter(
-                    embed(windows)
-                    if (windows := [f.windows[k] for f in frames if len(f.windows) > k])
-                    else ()
-                )
-                for k, embed in enumerate(self.embedders)
-            ]
+            rows = [self._embedded(frames, k) for k in range(len(self.embedders))]
             for frame in frames:
                 own = [next(row) for row in rows[: len(frame.windows)]]
                 yield frame, self.second(frame, own) if own else None
@@ -144,6 +137,11 @@ class Model:
         rules = self.rules.whitening
         weight = rules.others_weight * people / (people + rules.others_half)
         return Cohort(whitening.adapted(variation, weight), means, people, self.rules.recognition)
+
+    def _embedded(self, frames: Sequence[Frame], embedder: int) -> Iterator[np.ndarray]:
+        """A row for each frame that has a window for that embedder, made in one batch."""
+        windows = [frame.windows[embedder] for frame in frames if len(frame.windows) > embedder]
+        return iter(self.embedders[embedder](windows) if windows else ())
 
     def _load_weights(self) -> None:
         bundle, description = self.bundle, self.bundle.description

@@ -1,27 +1,20 @@
 """The attempts to name a wearer by EEG, within a budget of false accepts for the whole wearing."""
 
 from collections import deque
-from collections.abc import Collection
 from typing import NamedTuple
 
 from eegauthd.config import Decision
 from eegauthd.encoders.rules import RecognitionRules
 from eegauthd.events import Reason, State
 from eegauthd.identity.backoff import Backoff
-from eegauthd.identity.evidence import Second, mean_of
+from eegauthd.identity.evidence import Second, probe_of
 from eegauthd.identity.gallery import Gallery, Match
 
 
-class Finding(NamedTuple):
+class AttemptResult(NamedTuple):
     state: State
     reason: Reason
     name: str | None = None  # the user if authenticated, or else whom the wearer resembles
-
-
-def look(gallery: Gallery, probe: Collection[Second]) -> Match:
-    embeddings = [second.embedding for second in probe if second.embedding is not None]
-    embedding = mean_of(embeddings) if 2 * len(embeddings) >= len(probe) else None
-    return gallery.match(mean_of([second.features for second in probe]), embedding, len(probe))
 
 
 class Recognition:
@@ -39,25 +32,25 @@ class Recognition:
         """Whether the back-off is running, rather than an attempt."""
         return not self._charged
 
-    def step(self, gallery: Gallery, second: Second | None) -> Finding | None:
+    def step(self, gallery: Gallery, second: Second | None) -> AttemptResult | None:
         """None while the back-off lasts."""
         attempts = gallery.calibrated or self._settings.admit_uncalibrated
         if self._backoff.remaining and not self._charged:
             return None
         if not gallery:
-            return Finding("verifying", "nobody_enrolled")
+            return AttemptResult("verifying", "nobody_enrolled")
         if second is not None:
             self.probe.append(second)
             self._seconds += 1
             last = self._rules.looks_s[-1]
             due = self._seconds in self._rules.looks_s or (self._seconds > last and self._seconds % 2 == 0)
             if due and second.frame.confirmed:
-                match = look(gallery, self.probe)
+                match = gallery.match(*probe_of(self.probe), len(self.probe))
                 self._resembles = match.name if match.resembles and not match.calibrated else None
-                if attempts and (finding := self._judge(match, len(gallery))):
-                    return finding
+                if attempts and (result := self._judge(match, len(gallery))):
+                    return result
         calibrated = gallery.calibrated and self._resembles is None
-        return Finding("verifying", "collecting" if calibrated else "uncalibrated", self._resembles)
+        return AttemptResult("verifying", "collecting" if calibrated else "uncalibrated", self._resembles)
 
     def abandon(self) -> None:
         """Drop the attempt under way. One that has been looked at has failed."""
@@ -66,20 +59,20 @@ class Recognition:
         self.probe.clear()
         self._seconds, self._charged, self._resembles = 0, False, None
 
-    def _judge(self, match: Match, people: int) -> Finding | None:
+    def _judge(self, match: Match, people: int) -> AttemptResult | None:
         rules = self._rules
         if not self._charged:  # and cleared by a match, so that breaking off is no free try
             self._attempts, self._charged = self._attempts + 1, True
             self._backoff.fail()
         if match.chance < self._budget() / people:
-            return Finding("authenticated", "match", match.name)
+            return AttemptResult("authenticated", "match", match.name)
         patient = self._seconds < rules.first_rejection_s
         if self._resembles and self._settings.admit_uncalibrated and not patient:
-            return Finding("authenticated", "uncalibrated", match.name)
+            return AttemptResult("authenticated", "uncalibrated", match.name)
         if self._seconds >= rules.looks_s[-1]:
-            return Finding("unrecognized", "timeout", self._resembles)
+            return AttemptResult("unrecognized", "timeout", self._resembles)
         if not patient and match.calibrated and match.score < rules.reject:
-            return Finding("unrecognized", "no_match")
+            return AttemptResult("unrecognized", "no_match")
         return None
 
     def _budget(self) -> float:

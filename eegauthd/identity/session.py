@@ -19,7 +19,7 @@ from eegauthd.events import Event
 from eegauthd.identity.announcer import Announcer, Run
 from eegauthd.identity.backoff import Backoff
 from eegauthd.identity.enrolment import Enroller
-from eegauthd.identity.evidence import Second, mean_of
+from eegauthd.identity.evidence import Second, probe_of
 from eegauthd.identity.gallery import Gallery
 from eegauthd.identity.model import Model, choose_model
 from eegauthd.identity.replay import ReplayMemory
@@ -70,7 +70,7 @@ class Session:
         montage, columns = layout(metadata, Stream(device=device), load_profiles(None))
         self._bind(choose_model(None if model is None else str(model), montage), decision)
         self._sites, self._columns = tuple(sites), columns
-        self._start(None, None, None, None)
+        self._start()
 
     @classmethod
     def from_raw(
@@ -120,7 +120,7 @@ class Session:
     def reset(self) -> None:
         """As if just started. Enrolments and guests stay."""
         self.wearing.end("stopped")
-        self._start(None, None, None, None)
+        self._start()
 
     def embed(self, samples: Samples) -> np.ndarray:
         """(seconds, dimensions): the model's embedding of each usable second, with NaN where left out."""
@@ -137,13 +137,9 @@ class Session:
     def scores(self, samples: Samples) -> dict[str, float]:
         """How like each enrolled person the samples are, taken as one probe. Higher is more alike."""
         seconds = self._seconds(samples)
-        features = mean_of([second.features for second in seconds])[None]
-        embeddings = [second.embedding for second in seconds if second.embedding is not None]
-        embedding = mean_of(embeddings)[None] if embeddings else None
-        return {
-            n: self.gallery.compare(n, features, embedding, len(seconds)).score.item()
-            for n in self.gallery.names
-        }
+        features, embedding = probe_of(seconds)
+        probe = features[None], None if embedding is None else embedding[None], len(seconds)
+        return {n: self.gallery.compare(n, *probe).score.item() for n in self.gallery.names}
 
     def enrolment(
         self, blocks: Iterable[np.ndarray], seconds: float = np.inf, least: float = MIN_ENROLMENT_S
@@ -185,10 +181,10 @@ class Session:
 
     def _start(
         self,
-        announcer: Announcer | None,
-        backoff: Backoff | None,
-        replay: ReplayMemory | None,
-        on_learnt: Callable[[str, Enrolment], object] | None,
+        announcer: Announcer | None = None,
+        backoff: Backoff | None = None,
+        replay: ReplayMemory | None = None,
+        on_learnt: Callable[[str, Enrolment], object] | None = None,
     ) -> None:
         self._announcer = announcer or Announcer(Run(), Stream().name, live=False)
         self._announcer.use(self.model)

@@ -7,10 +7,9 @@ import msgspec
 from eegauthd.config import Decision
 from eegauthd.events import Reason, Via
 from eegauthd.identity.enrolment import make_enrolment
-from eegauthd.identity.evidence import Second
+from eegauthd.identity.evidence import Second, probe_of
 from eegauthd.identity.gallery import Gallery
 from eegauthd.identity.model import Model
-from eegauthd.identity.recognition import look
 from eegauthd.identity.resumption import Resumption
 from eegauthd.identity.template import Enrolment
 from eegauthd.identity.tracker import Tracker
@@ -70,10 +69,13 @@ class Trust:
     def take_enrolment(self, least: float) -> Enrolment | None:
         """Stop learning, and give the tested seconds if there are enough."""
         seconds, fingerprints = self._seconds[: self.tested], self._fingerprints
-        self.learning, self.tested, self._seconds, self._fingerprints = False, 0, [], []
+        self.discard_learning()
         if len(seconds) < max(1, least):
             return None
         return msgspec.structs.replace(make_enrolment(self._model, seconds, fingerprints), origin="learnt")
+
+    def discard_learning(self) -> None:
+        self.learning, self.tested, self._seconds, self._fingerprints = False, 0, [], []
 
     def _is_user(self, least: float) -> bool:
         """The tracker has too few blocks to notice a swap just after a vouch, and follows the stranger.
@@ -88,5 +90,7 @@ class Trust:
             enough = len(resumption.probe) >= self._rules.resume.fewest_s
             if enough and resumption.margin(with_cohort=False) > least:
                 return True
-        match = look(self._gallery, latest) if self.user in self._gallery.names else None
-        return match is not None and match.name == self.user and match.resembles
+        if self.user not in self._gallery.names:
+            return False
+        match = self._gallery.match(*probe_of(latest), len(latest))
+        return match.name == self.user and match.resembles

@@ -142,7 +142,7 @@ class Wearing:
         )
         self._gallery = gallery
         if removed and self.trust:
-            self.trust.take_enrolment(float("inf"))
+            self.trust.discard_learning()
             if self.trust.via == "eeg":
                 self._refuse("user_removed")
 
@@ -174,7 +174,7 @@ class Wearing:
         if self.trust is None:
             return None
         if self._break is None:
-            self._hand_over_learning()
+            self._submit_learnt()
             before = list(self.trust.tracker.latest)
             if reseated:  # it takes a few windows to see that
                 before = before[
@@ -209,7 +209,7 @@ class Wearing:
             self._recent.append(second)
         if self._replay and self._replay.found and not fault:
             if self.trust:
-                self.trust.take_enrolment(float("inf"))
+                self.trust.discard_learning()
             self._end_trust()
             self._refusal = "replay"
             self._become(Verdict("unrecognized", "replay"))
@@ -262,23 +262,24 @@ class Wearing:
         if second is not None:
             trust.add(second, fingerprints)
             if trust.level <= 0:
+                trust.discard_learning()  # when the wearer changed is not known for sure
                 self._refuse("wearer_changed")
                 return
             if trust.tested and not trust.learning:
-                self._hand_over_learning()
+                self._submit_learnt()
         self.verdict = Verdict("authenticated", fault or trust.reason, trust.user, trust.via, trust.level)
 
     def _recognise(self, second: Second | None) -> None:
-        finding = self._recognition.step(self._gallery, second)
-        if finding is None:
+        result = self._recognition.step(self._gallery, second)
+        if result is None:
             if self.verdict.state != "unrecognized":
                 self._become(Verdict("unrecognized", "backoff"))
-        elif finding.state == "authenticated" and finding.name:
-            self._admit(finding.name, "eeg", finding.reason, list(self._recognition.probe), learns=False)
+        elif result.state == "authenticated" and result.name:
+            self._admit(result.name, "eeg", result.reason, list(self._recognition.probe), learns=False)
         else:
-            if finding.state == "unrecognized":
+            if result.state == "unrecognized":
                 self._recognition.abandon()
-            self._become(Verdict(finding.state, finding.reason, resembles=finding.name))
+            self._become(Verdict(result.state, result.reason, resembles=result.name))
 
     def _admit(self, name: str, via: Via, reason: Reason, seed: list[Second], learns: bool) -> None:
         self._end_trust()
@@ -287,8 +288,6 @@ class Wearing:
         self._become(Verdict("authenticated", reason, name, via, 1.0))
 
     def _refuse(self, reason: Reason) -> None:
-        if reason == "wearer_changed" and self.trust:
-            self.trust.take_enrolment(float("inf"))  # when it happened is not known for sure
         self._end_trust()
         self._backoff.fail()
         self._recent.clear()
@@ -298,11 +297,11 @@ class Wearing:
             self.verdict = Verdict("unrecognized", reason)
 
     def _end_trust(self) -> None:
-        self._hand_over_learning()
+        self._submit_learnt()
         self._recognition.abandon()
         self.trust = self._break = None
 
-    def _hand_over_learning(self) -> None:
+    def _submit_learnt(self) -> None:
         if self.trust and (enrolment := self.trust.take_enrolment(self._rules.learning.least_s)):
             self._on_learnt(self.trust.user, enrolment)
 

@@ -10,7 +10,7 @@ from eegauthd.dsp.montage import site_key
 from eegauthd.errors import UserError
 from eegauthd.recordings.entry import Entry
 from eegauthd.recordings.manifest_csv import read_lines
-from eegauthd.recordings.reader import blaming, open_recording
+from eegauthd.recordings.reader import errors_of, open_recording
 from eegauthd.recordings.recording import Recording, keep_channels
 
 _SUFFIXES = (".edf", ".bdf", ".vhdr", ".set", ".fif")
@@ -58,7 +58,7 @@ def _rows(table: Path | None) -> list[dict[str, str]]:
     """With the columns' names in lower case and the cells in upper case."""
     if table is None:
         return []
-    with blaming(table.name):
+    with errors_of(table.name):
         try:
             names, *rows = csv.reader(filter(str.strip, read_lines(table)), delimiter="\t")
         except (csv.Error, ValueError):

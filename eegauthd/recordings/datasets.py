@@ -12,7 +12,7 @@ from eegauthd.recordings.bids import bids
 from eegauthd.recordings.copies import find_copies
 from eegauthd.recordings.entry import Entry
 from eegauthd.recordings.manifest_csv import read_entries
-from eegauthd.recordings.reader import blaming, open_recording
+from eegauthd.recordings.reader import errors_of, open_recording
 from eegauthd.recordings.recording import Recording, blocks_of
 
 MANIFEST_NAME = "recordings.csv"
@@ -96,7 +96,7 @@ def _auditory(folder: Path) -> list[Entry]:
 def _open_auditory(path: Path) -> Recording:
     from eegauthd.recordings import text
 
-    with blaming(path):
+    with errors_of(path):
         recording = text.read(path, rate=200.0)
         if len(recording.channels) != len(_AUDITORY_SITES):
             raise UserError(f"it should have the channels {' '.join(_AUDITORY_SITES)}")
@@ -108,7 +108,7 @@ def _seed_iv(folder: Path) -> Iterator[Entry]:
     for path, listed, match in _files(folder, r"eeg_raw_data/([123])/(\d+)_\d{8}\.mat"):
         from eegauthd.recordings import matlab
 
-        with blaming(listed):
+        with errors_of(listed):
             trials = matlab.numbered_matrices(path, "_eeg")
         for trial, name in trials:
             opener = partial(matlab.read_matrix, name=name, channels=tuple(_SEED_SITES.split()), rate=200.0)

@@ -11,15 +11,13 @@ from eegauthd.recordings.copies import find_copies
 from eegauthd.recordings.datasets import find_dataset
 from eegauthd.recordings.entry import Entry
 from eegauthd.recordings.manifest_csv import add_row, read_entries
-from eegauthd.recordings.reader import blaming
+from eegauthd.recordings.reader import errors_of
 from eegauthd.recordings.recording import Recording
-
-__all__ = ["Entry", "append_row", "load_manifest"]
 
 
 def load_manifest(path: Path, *, min_people: int = 1) -> list[Entry]:
     """The entries, in order. Their files all open, and have one rate and the same sites in any order."""
-    with blaming(path):
+    with errors_of(path):
         entries = find_dataset(path) if path.is_dir() else read_entries(path)
         _check_people(entries, min_people)
         _check_files(entries)
@@ -30,7 +28,7 @@ def append_row(
     manifest: Path, recording: Path, *, person: str, session: str, device: str, task: str = ""
 ) -> None:
     listed = os.path.relpath(recording.resolve(), manifest.parent.resolve())
-    with blaming(manifest):
+    with errors_of(manifest):
         add_row(
             manifest, {"path": listed, "person": person, "session": session, "device": device, "task": task}
         )
@@ -54,7 +52,7 @@ def _check_files(entries: Sequence[Entry]) -> None:
     rates, sites = [], []
 
     def opened(entry: Entry) -> Recording:
-        with blaming(entry):
+        with errors_of(entry):
             recording = entry.open()
         rates.append(f"is at {recording.rate:g} Hz")
         sites.append(f"has the channels {' '.join(sorted(map(site_key, recording.channels)))}")

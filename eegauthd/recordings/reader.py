@@ -19,7 +19,7 @@ _COMPANIONS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
 def open_recording(path: Path, rate: float | None = None, unit: str | float | None = None) -> Recording:
     """`rate`, in Hz, and `unit`, a voltage or the microvolts in a count, replace what the file says."""
-    with blaming(path):
+    with errors_of(path):
         if rate is not None and not MIN_RATE <= rate <= MAX_RATE:
             raise UserError(f"the rate must be from {MIN_RATE} to {MAX_RATE} Hz, not {rate:g}")
         if not path.is_file():
@@ -36,7 +36,7 @@ def open_recording(path: Path, rate: float | None = None, unit: str | float | No
 
 
 @contextmanager
-def blaming(place: object) -> Iterator[None]:
+def errors_of(place: object) -> Iterator[None]:
     """Put a file or a row in front of the message of whatever goes wrong with it."""
     try:
         yield

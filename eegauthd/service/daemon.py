@@ -100,7 +100,7 @@ class Daemon:
             old = running.get(stream.name)
             if old and old.connection and replace(old.settings, model=stream.model) == stream:
                 self._services.recognisers.prepare(
-                    old.connection.use._replace(model_name=stream.model)
+                    old.connection.key._replace(model_name=stream.model)
                 )  # does the new model fit?
         new = {stream.name: self._headset(stream, config) for stream in changed}
         headsets, self._only_headset = kept | new, None

@@ -1,6 +1,5 @@
 """A live enrolment, from the request to the saved template."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -92,7 +91,7 @@ class VouchedSeconds(LiveEnrolment):
 
     def fail(self, why: str) -> None:
         if self.collecting:
-            self._trust.take_enrolment(math.inf)  # or it would be saved at the next break after all
+            self._trust.discard_learning()  # or it would be saved at the next break after all
         super().fail(why)
 
     def _collect(self, frame: Frame, second: Second | None, event: Event) -> Enrolment | None:

@@ -11,7 +11,7 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.events import Reason
 from eegauthd.service import clock
-from eegauthd.service.recognisers import Recogniser, Recognisers, Use
+from eegauthd.service.recognisers import Recogniser, RecogniserKey, Recognisers
 from eegauthd.sources.base import STALL_S, Source, SourceError
 
 MAX_BACKLOG = 256  # messages of one headset that may wait for the worker
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class Connected(NamedTuple):
-    use: Use
+    key: RecogniserKey
     recogniser: Recogniser
 
 
@@ -49,7 +49,7 @@ class Feed(threading.Thread):
         self,
         source: Source,
         hop: float,
-        prepare: Callable[[Montage], Use],
+        prepare: Callable[[Montage], RecogniserKey],
         recognisers: Recognisers,
         post: Callable[[Message], None],
     ) -> None:
@@ -115,11 +115,11 @@ class Feed(threading.Thread):
 
     def _acquire(self) -> None:
         self._renewing.clear()
-        use = self._prepare(self.source.open())
-        recogniser = self._recognisers.current[use]
+        key = self._prepare(self.source.open())
+        recogniser = self._recognisers.current[key]
         frontend = recogniser.model.frontend(self._hop)
         self.last_delivery = clock.now()
-        self._post(Connected(use, recogniser))
+        self._post(Connected(key, recogniser))
         timeout = self._hop + _READ_SLACK_S
         pauses = clock.PauseDetector(timeout + STALL_S)
         while not self._stopping.is_set():
@@ -128,7 +128,7 @@ class Feed(threading.Thread):
             if pauses.paused():
                 self._post(Lost("suspended", "the machine slept, or the daemon was stopped"))
                 return  # what the source has buffered meanwhile is old
-            if self._renewing.is_set() or self._recognisers.current[use].model is not recogniser.model:
+            if self._renewing.is_set() or self._recognisers.current[key].model is not recogniser.model:
                 self._post(Lost("disconnected", "connecting again"))
                 return
             frames = frontend.push(samples)

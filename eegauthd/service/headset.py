@@ -25,7 +25,7 @@ from eegauthd.service.enrolling import LiveEnrolment, NextSeconds, VouchedSecond
 from eegauthd.service.feed import Connected, Delivery, Feed, Lost, Message
 from eegauthd.service.memory import StreamMemory
 from eegauthd.service.publisher import Publisher
-from eegauthd.service.recognisers import Recogniser, Recognisers, Use
+from eegauthd.service.recognisers import Recogniser, RecogniserKey, Recognisers
 from eegauthd.service.signal_view import view_of
 from eegauthd.sources.base import STALL_S, Source
 from eegauthd.sources.simulator import SimSource
@@ -81,7 +81,7 @@ class Headset:
 
     @property
     def recogniser(self) -> Recogniser | None:
-        return self.connection and self._services.recognisers.current[self.connection.use]
+        return self.connection and self._services.recognisers.current[self.connection.key]
 
     def receive(self, message: Message, rows: Sequence[np.ndarray]) -> None:
         """`rows` is what the embedders made of a delivery's windows, or nothing if they were dropped."""
@@ -189,13 +189,13 @@ class Headset:
             else view_of(window, self._announcer.rows, model.features.signal.rate),
         )
 
-    def _prepare(self, montage: Montage) -> Use:
+    def _prepare(self, montage: Montage) -> RecogniserKey:
         """The slow part of connecting, which the feed's thread does."""
-        use = Use(self.settings.model, montage, isinstance(self.feed.source, SimSource))
-        self._services.recognisers.prepare(use)
+        key = RecogniserKey(self.settings.model, montage, isinstance(self.feed.source, SimSource))
+        self._services.recognisers.prepare(key)
         if self.feed.source.live:
             self._memory.load_replay()
-        return use
+        return key
 
     def _connect(self, connection: Connected) -> None:
         earlier, self.connection = self.connection, connection
@@ -209,7 +209,7 @@ class Headset:
             replay=memory.replay,
             on_learnt=lambda name, enrolment: self._save(session, name, enrolment).add_done_callback(_report),
         )
-        if earlier is None or earlier.use != connection.use:
+        if earlier is None or earlier.key != connection.key:
             log.info("%s: %s, model %s", self.name, model.source, model.name)
         if self._absence.reason in ("starting", "not_found") or self._absence is _SILENT:
             self._absence = Lost("starting", "waiting for the first samples")
@@ -262,7 +262,7 @@ class Headset:
     def _save(self, session: Session, name: str | None, enrolment: Enrolment) -> Future[None]:
         assert self.connection is not None
         enrol = self._services.recognisers.enrol
-        return self._services.disk.submit(enrol, self.connection.use, session.model, name, enrolment)
+        return self._services.disk.submit(enrol, self.connection.key, session.model, name, enrolment)
 
 
 def _report(saving: Future[None]) -> None:

@@ -13,10 +13,11 @@ from contextlib import ExitStack
 from logging.handlers import MemoryHandler
 
 from eegauthd.config import Config
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.paths import Paths
 from eegauthd.service import systemd
 from eegauthd.service.daemon import Daemon
+from eegauthd.text import printable
 
 _PRIORITIES = {logging.INFO: 6, logging.WARNING: 4}  # of syslog; anything else is an error
 

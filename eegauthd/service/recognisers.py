@@ -28,7 +28,7 @@ _SIMULATED_GUESTS, _SIMULATED_GUEST_S = 5, 40
 log = logging.getLogger(__name__)
 
 
-class Use(NamedTuple):
+class RecogniserKey(NamedTuple):
     """Headsets with the same of these share a recogniser."""
 
     model_name: str | None
@@ -48,7 +48,7 @@ class Recognisers:
     """Its methods may take seconds, so the worker calls none of them: it only reads `current`."""
 
     def __init__(self, paths: Paths, compute: str, load: int) -> None:
-        self.current: dict[Use, Recogniser] = {}  # each is replaced whole, so reading needs no lock
+        self.current: dict[RecogniserKey, Recogniser] = {}  # each is replaced whole, so reading needs no lock
         self._paths, self._compute, self._load = paths, compute, load
         self._store = TemplateStore(paths)
         self._lock = threading.RLock()  # it also keeps two threads from importing torch at once
@@ -63,13 +63,13 @@ class Recognisers:
             for name in set(filter(None, model_names)):
                 load_bundle(name)
 
-    def prepare(self, use: Use) -> Recogniser:
+    def prepare(self, key: RecogniserKey) -> Recogniser:
         """UserError says that the model does not fit."""
         with self._lock:
             self.refresh()
-            if use not in self.current:
-                self.current[use] = self._build(use, earlier=None)
-            return self.current[use]
+            if key not in self.current:
+                self.current[key] = self._build(key, earlier=None)
+            return self.current[key]
 
     def refresh(self) -> None:
         with self._lock:
@@ -83,22 +83,22 @@ class Recognisers:
                 if problem not in self._problems:
                     log.warning("%s", problem)
             self._problems = problems
-            for use, earlier in list(self.current.items()):
-                self.current[use] = self._build(use, earlier)
+            for key, earlier in list(self.current.items()):
+                self.current[key] = self._build(key, earlier)
 
     def watch(self, stopping: threading.Event) -> None:
         while not stopping.wait(_POLL_S):
             self.refresh()
 
-    def enrol(self, use: Use, model: Model, name: str | None, enrolment: Enrolment) -> None:
-        current = self.prepare(use)
+    def enrol(self, key: RecogniserKey, model: Model, name: str | None, enrolment: Enrolment) -> None:
+        current = self.prepare(key)
         gallery = current.gallery if current.model is model else Gallery(model, self._templates)
         save_enrolment(self._paths, model, gallery, name, enrolment)
         self.refresh()
 
-    def _build(self, use: Use, earlier: Recogniser | None) -> Recogniser:
+    def _build(self, key: RecogniserKey, earlier: Recogniser | None) -> Recogniser:
         try:
-            model, notes = model_for(self._paths, use.model_name, use.montage, self._templates)
+            model, notes = model_for(self._paths, key.model_name, key.montage, self._templates)
         except UserError as error:
             if earlier is None:
                 raise
@@ -107,7 +107,7 @@ class Recognisers:
             model, runners = earlier.model, earlier.runners
         else:
             runners = tuple(Runner(embedder, self._compute, self._load) for embedder in model.embedders)
-        gallery = Gallery(model, [*self._templates, *(_simulated_guests(model) if use.simulated else ())])
+        gallery = Gallery(model, [*self._templates, *(_simulated_guests(model) if key.simulated else ())])
         notes = [note for note in notes if not any(note in problem for problem in self._problems)]
         return Recogniser(model, runners, gallery, (*notes, *gallery.notes(), *self._problems))
 

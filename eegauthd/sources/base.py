@@ -9,7 +9,7 @@ import numpy as np
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.events import Reason
-from eegauthd.sources.profiles import Advice
+from eegauthd.sources.profiles import StreamAdvice
 
 STALL_S = 1.5  # without a sample, after which there is no signal
 MAX_SILENCE_S = 12.0  # a live stream that is back within this is still the same stream
@@ -32,7 +32,7 @@ class Source(ABC):
     measured_rate: float | None = None
     rate_confirmed = True  # false until a live stream is known to run at the rate it declares
     max_silence = MAX_SILENCE_S
-    advice = Advice()
+    advice = StreamAdvice()
 
     @abstractmethod
     def open(self) -> Montage:

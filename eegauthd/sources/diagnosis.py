@@ -15,7 +15,7 @@ from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.events import Quality
 from eegauthd.sources import ports, rate
 from eegauthd.sources.base import STALL_S, SourceError
-from eegauthd.sources.profiles import Advice
+from eegauthd.sources.profiles import StreamAdvice
 
 JUDGED_S = 16  # of signal, in which the front end finds open and floating electrodes
 
@@ -54,7 +54,7 @@ class Capture:
     measured_rate: float | None = None
     error: SourceError | None = None  # what cut it short
     ended: float = 0.0  # on the clock of `arrivals`
-    advice: Advice = field(default_factory=Advice)
+    advice: StreamAdvice = field(default_factory=StreamAdvice)
 
 
 def diagnose(capture: Capture) -> Iterator[Finding]:

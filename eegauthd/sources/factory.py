@@ -1,6 +1,5 @@
 """Turns `--source` into a source."""
 
-import math
 from pathlib import Path
 
 from eegauthd.config import Config, Stream
@@ -32,7 +31,7 @@ def make_source(stream: Stream, config: Config, paths: Paths) -> Source:
         case "file":
             return FileSource(Path(name).expanduser(), stream, paths)
         case "sim":
-            return SimSource([(name, math.inf)], _simulated_montage(stream, profiles))
+            return SimSource(name, _simulated_montage(stream, profiles))
     raise UserError(
         f"{stream.source!r} is not a source; write lsl:NAME, brainflow:PROFILE, file:PATH or sim:NAME"
     )

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from eegauthd.recordings.timing import with_gaps
-from eegauthd.sources.profiles import Counter
+from eegauthd.sources.profiles import CounterSpec
 
 DROPOUT_S = 0.4  # the least that the clock alone shows to be lost
 
@@ -23,7 +23,7 @@ class CounterGaps:
     were sent again, and those are dropped. Should it really have gone almost all the way round, `ClockGaps`
     finds the missing time."""
 
-    def __init__(self, counter: Counter) -> None:
+    def __init__(self, counter: CounterSpec) -> None:
         self._counter = counter
         self._last: int | None = None
         self._position = 0  # of the last packet, counted from the furthest one so far

@@ -20,7 +20,7 @@ from eegauthd.sources.lsl_metadata import (
     read_metadata,
     read_scales,
 )
-from eegauthd.sources.profiles import Advice, Profiles, find_profile
+from eegauthd.sources.profiles import Profiles, StreamAdvice, find_profile
 
 _BUFFER_S = 30
 _CONNECT_S = 3.0
@@ -56,7 +56,7 @@ class LslSource(LiveSource):
         sender = outlet_profile(found, self._profiles) or find_profile(
             self._profiles, self._stream.device or ""
         )
-        self.advice = sender.advice if sender else Advice()
+        self.advice = sender.advice if sender else StreamAdvice()
         self._gaps = LslGaps(montage)
         return montage
 

@@ -22,7 +22,7 @@ class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     pass
 
 
-class Counter(_Table, frozen=True):
+class CounterSpec(_Table, frozen=True):
     """A packet counter that rises by `step` every `samples` samples."""
 
     modulus: _Positive
@@ -35,7 +35,7 @@ class Counter(_Table, frozen=True):
         return self.modulus // self.step * self.samples
 
 
-class Advice(_Table, frozen=True):
+class StreamAdvice(_Table, frozen=True):
     """What to do when the stream stops, and when it comes in bursts."""
 
     silence: str = "check the battery, the radio link and the sending program"
@@ -49,7 +49,7 @@ class Board(_Table, frozen=True):
     link: Literal["serial", "bluetooth", "none"]
     usb: str | None = None  # the dongle's vendor:product
     greeting: str | None = None  # text in its answer to a reset, where boards share a dongle
-    counter: Counter | None = None
+    counter: CounterSpec | None = None
 
 
 class Profile(_Table, frozen=True):
@@ -70,7 +70,7 @@ class Profile(_Table, frozen=True):
     lsl_channels: _Positive | None = None  # if set, only such outlets with this many channels
     carries: tuple[str, ...] = ()  # for a program that relays headsets: their profiles
     board: Board | None = None
-    advice: Advice = Advice()
+    advice: StreamAdvice = StreamAdvice()
 
     def __post_init__(self) -> None:
         if self.rails and not self.rails[0] < self.rails[1]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from eegauthd.dsp.montage import Montage
 from eegauthd.errors import UserError
 from eegauthd.recordings.manifest_csv import read_entries
-from eegauthd.recordings.reader import blaming
+from eegauthd.recordings.reader import errors_of
 from eegauthd.recordings.writer import RecordingWriter
 from eegauthd.sources.base import SHORT_SILENCE_S, Source, SourceError
 
@@ -18,7 +18,7 @@ _STEP_S = 0.25  # with the writer's own buffer, this bounds what a kill loses
 
 def check_manifest(manifest: Path, recording: Path) -> None:
     """Refuse, before anybody sits through a recording, a manifest that could not take its row."""
-    with blaming(manifest):
+    with errors_of(manifest):
         if not os.access(manifest if manifest.exists() else manifest.parent, os.W_OK):
             raise UserError("it cannot be written")
         for entry in read_entries(manifest) if manifest.exists() and manifest.stat().st_size else []:

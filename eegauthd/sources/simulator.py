@@ -5,7 +5,6 @@ They are far easier to tell apart than people are, and say nothing about accurac
 
 import hashlib
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -75,33 +74,19 @@ def _mixing(random: np.random.Generator, generators: int, channels: int) -> np.n
 
 
 class SimSource(PacedSource):
-    """Plays a script of (wearer, seconds). With no wearer the headset is off, and its signal flat."""
+    """Plays a wearer without end. With no wearer the headset is off, and its signal flat."""
 
-    def __init__(self, script: Sequence[tuple[str | None, float]], montage: Montage = MONTAGE) -> None:
-        self._script, self._montage = script, montage
-        self._wearers: dict[str, Wearer] = {}
+    def __init__(self, wearer: str | None, montage: Montage = MONTAGE) -> None:
+        self._montage = montage
+        self.wear(wearer)
 
     def wear(self, name: str | None) -> None:
-        """Drop the script and keep this wearer from now on. Any thread may call it."""
-        self._script = [(name, math.inf)]
+        """Any thread may call it."""
+        self._wearer = None if name is None else Wearer(name, self._montage)
 
     def _rewind(self) -> Montage:
-        self._position = 0
         return self._montage
 
     def _take(self, count: int) -> np.ndarray:
-        parts = [self._play(None, 0)]
-        stop, end = self._position + count, 0.0
-        for name, seconds in self._script:
-            end += seconds * self._montage.rate
-            if (length := round(min(stop, end)) - self._position) > 0:
-                parts.append(self._play(name, length))
-                self._position += length
-        return np.concatenate(parts)
-
-    def _play(self, name: str | None, count: int) -> np.ndarray:
-        if name is None:
-            return np.zeros((count, len(self._montage.sites)))
-        if name not in self._wearers:
-            self._wearers[name] = Wearer(name, self._montage)
-        return self._wearers[name].samples(count)
+        wearer = self._wearer
+        return np.zeros((count, len(self._montage.sites))) if wearer is None else wearer.samples(count)

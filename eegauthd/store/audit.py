@@ -5,7 +5,7 @@ import logging
 import os
 
 from eegauthd.paths import Paths
-from eegauthd.store.private_files import hand_over, locked
+from eegauthd.store.private_files import inherit_owner, locked
 
 MAX_BYTES = 4 << 20  # for the current file, and again for the one before it
 
@@ -31,7 +31,7 @@ class AuditLog:
         descriptor = os.open(self.file, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         try:
             if not (size := os.fstat(descriptor).st_size):
-                hand_over(descriptor, self.file.parent)
+                inherit_owner(descriptor, self.file.parent)
             if os.write(descriptor, line) < len(line):
                 os.ftruncate(descriptor, size)  # half a line would spoil the next one too
         finally:

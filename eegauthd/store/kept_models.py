@@ -70,7 +70,7 @@ def model_for(
         if not template.guest:
             enrolled[template.model].append(template)
     asked, notes = choose_model(name, montage), []
-    candidates, people = [asked], {}
+    candidates = [asked]
     for model_id in sorted(enrolled):
         try:
             bundle = asked.bundle if model_id == asked.id else load_kept(paths, model_id)
@@ -78,13 +78,15 @@ def model_for(
                 candidates.append(choose_model(str(bundle.path), montage))
         except UserError as error:
             notes.append(str(error))
-    for model in candidates:
-        alike = enrolled if model is asked and not model.embeds and name is None else {}
-        own = [
-            t for key in {model.id, *alike.keys() - {m.id for m in candidates}} for t in enrolled.get(key, ())
-        ]
-        people[model] = len({template.name for template in own if model.channels_in(template) is not None})
-    chosen = max(candidates, key=people.__getitem__)
+    served = {model: list(enrolled.get(model.id, ())) for model in candidates}
+    if name is None and not asked.embeds:  # it can read the features of those with no kept model, too
+        for model_id in enrolled.keys() - {model.id for model in candidates}:
+            served[asked] += enrolled[model_id]
+
+    def people(model: Model) -> int:
+        return len({template.name for template in served[model] if model.channels_in(template) is not None})
+
+    chosen = max(candidates, key=people)
     if chosen is not asked:
         # Only a network that was trained again under its old name needs its enrolments deleted.
         retire = f"run `eegauthd users retire {chosen.id[:SHORT_ID]}` and enrol again"

@@ -16,7 +16,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     descriptor, partial = tempfile.mkstemp(prefix=PARTIAL_PREFIX, dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
-            hand_over(descriptor, path.parent)
+            inherit_owner(descriptor, path.parent)
             file.write(content)
             file.flush()
             os.fsync(descriptor)
@@ -32,11 +32,11 @@ def make_private_folder(folder: Path) -> None:
     make_private_folder(folder.parent)
     folder.mkdir(mode=0o700, exist_ok=True)
     with _opened(folder, os.O_NOFOLLOW) as descriptor:
-        hand_over(descriptor, folder.parent)
+        inherit_owner(descriptor, folder.parent)
     sync_folder(folder.parent)
 
 
-def hand_over(descriptor: int, folder: Path) -> None:
+def inherit_owner(descriptor: int, folder: Path) -> None:
     """What root makes in another user's folder goes to that user, so that their daemon can read it."""
     if os.geteuid() == 0:
         owner = folder.stat()

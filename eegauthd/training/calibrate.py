@@ -12,7 +12,7 @@ from eegauthd.identity.enrolment import make_enrolment
 from eegauthd.identity.evidence import mean_of
 from eegauthd.identity.gallery import Gallery, guests_calibration
 from eegauthd.identity.model import Model
-from eegauthd.training.wearings import Recorded, by_person
+from eegauthd.training.wearings import RecordedWearing, by_person
 
 FEWEST_PEOPLE = 5
 PROVISIONAL = Calibration(0.0, 0.0, 1.0, 0.0)  # lets a model score as it will once it has a margin
@@ -35,7 +35,7 @@ class Trials:
     raw_scores: list[float] = field(default_factory=list)
     nearness: list[float] = field(default_factory=list)
 
-    def add(self, model: Model, wearings: Sequence[Recorded]) -> None:
+    def add(self, model: Model, wearings: Sequence[RecordedWearing]) -> None:
         """Enrol each person on their first recording, and let the others try to get in, again and again."""
         people, empty = by_person(wearings), Gallery(model)
         probes = [(w.person, *_looks(model, w)) for own in people.values() for w in own[:_MOST_RECORDINGS]]
@@ -53,7 +53,7 @@ class Trials:
                     self.nearness.append(float(found.near.max()))
 
 
-def _looks(model: Model, wearing: Recorded) -> tuple[np.ndarray, np.ndarray]:
+def _looks(model: Model, wearing: RecordedWearing) -> tuple[np.ndarray, np.ndarray]:
     """The probes of attempts made back to back, and their lengths."""
     rows, looks = np.array(wearing.rows(model.embeds)), model.rules.recognition.looks_s
     spans = [

@@ -15,8 +15,9 @@ from eegauthd.dsp.signal_spec import SignalSpec
 from eegauthd.encoders.base import IDENTITY, Segment, Shape
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
-from eegauthd.recordings.manifest import Entry, load_manifest
-from eegauthd.recordings.reader import blaming
+from eegauthd.recordings.entry import Entry
+from eegauthd.recordings.manifest import load_manifest
+from eegauthd.recordings.reader import errors_of
 from eegauthd.sources.layout import recording_layout
 
 LONGEST_BRIDGE_S = 0.1  # a longer run of lost samples ends a segment
@@ -116,7 +117,7 @@ def load_corpus(
     stream, paths = Stream(channels=None if channels is None else tuple(channels)), Paths.from_environment()
     montage, columns = None, {}
     for entry in entries:
-        with blaming(path), blaming(entry):
+        with errors_of(path), errors_of(entry):
             own, taken = recording_layout(entry.open(), stream, paths, entry.device or None)
             montage = montage or own
             if (own.device, own.rate) != (montage.device, montage.rate):

@@ -18,7 +18,7 @@ from eegauthd.training import calibrate as calibrating
 from eegauthd.training.corpus import Corpus
 from eegauthd.training.recipe import Recipe
 from eegauthd.training.splits import training_set
-from eegauthd.training.wearings import Recorded, by_person, read_wearings
+from eegauthd.training.wearings import RecordedWearing, by_person, read_wearings
 
 FEWEST_PEOPLE, FEWEST_TO_CALIBRATE = 3, 6
 _MOST_FOLDS, _PEOPLE_TRIED = 5, 100
@@ -94,7 +94,9 @@ def _splits(people: list[str], folds: int, seed: int) -> Iterator[tuple[list[str
 class _Summaries:
     """Each person's recordings in brief, from which a bundle is made for any of the people."""
 
-    def __init__(self, bare: Model, wearings: Sequence[Recorded], seconds_a_person: int | None) -> None:
+    def __init__(
+        self, bare: Model, wearings: Sequence[RecordedWearing], seconds_a_person: int | None
+    ) -> None:
         self._bare = bare
         self._parts: dict[str, dict[str, list[np.ndarray]]] = {}
         for part in ("cohort", "embeddings")[: len(bare.embedders)]:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eegauthd.config import Decision
 from eegauthd.identity.evidence import Second
 from eegauthd.identity.model import Model
 from eegauthd.training.corpus import Corpus
 
-_HOP = 0.2
 _REPORTS = 10
 
 
-class Recorded(NamedTuple):
+class RecordedWearing(NamedTuple):
     person: str
     seconds: list[Second]
 
@@ -22,13 +22,13 @@ class Recorded(NamedTuple):
         return [row for row in rows if row is not None]
 
 
-def read_wearings(model: Model, corpus: Corpus, notify: Callable[[str], None]) -> list[Recorded]:
+def read_wearings(model: Model, corpus: Corpus, notify: Callable[[str], None]) -> list[RecordedWearing]:
     """Those of a block or more."""
     wearings, count = [], len(corpus.entries)
     for number, entry in enumerate(corpus.entries, 1):
-        seconds = [second for _, second in model.trace(corpus.samples(entry), _HOP) if second]
+        seconds = [second for _, second in model.trace(corpus.samples(entry), Decision().hop) if second]
         if len(seconds) > model.rules.block_s:
-            wearings.append(Recorded(entry.person, seconds))
+            wearings.append(RecordedWearing(entry.person, seconds))
         if number % -(-count // _REPORTS) == 0 or number == count:
             notify(f"read {number} of {count} recordings")
     for person in sorted(set(corpus.people) - {wearing.person for wearing in wearings}):
@@ -36,8 +36,8 @@ def read_wearings(model: Model, corpus: Corpus, notify: Callable[[str], None]) -
     return wearings
 
 
-def by_person(wearings: Iterable[Recorded]) -> dict[str, list[Recorded]]:
-    people: dict[str, list[Recorded]] = {}
+def by_person(wearings: Iterable[RecordedWearing]) -> dict[str, list[RecordedWearing]]:
+    people: dict[str, list[RecordedWearing]] = {}
     for wearing in wearings:
         people.setdefault(wearing.person, []).append(wearing)
     return people

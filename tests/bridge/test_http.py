@@ -14,7 +14,7 @@ import pytest
 import zmq
 
 from eegauthd import config
-from eegauthd.bridge.admission import parse_origin
+from eegauthd.bridge.access import parse_origin
 from eegauthd.bridge.tokens import kept_token
 from eegauthd.bridge.web_server import MAX_CALLERS, MAX_SUBSCRIBERS
 from eegauthd.errors import UserError

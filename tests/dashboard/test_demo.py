@@ -1,6 +1,6 @@
 import pytest
 
-from eegauthd.cli.story import Story, demonstrate
+from eegauthd.cli.demonstration import Demonstration, demonstrate
 from eegauthd.client import Client
 from eegauthd.errors import UserError
 from eegauthd.service.headset import Headset
@@ -19,7 +19,7 @@ def test_the_story_happens_and_leaves_nothing_behind(paths):
 
 def test_a_story_that_does_not_happen_is_a_failure(paths):
     with ScriptedDaemon(paths, **VERIFYING), pytest.raises(UserError, match="the owner was not enrolled"):
-        Story(Client(paths), SimSource([]), print).play()
+        Demonstration(Client(paths), SimSource(None), print).play()
 
 
 def test_an_error_that_the_daemon_survives_fails_the_demo(monkeypatch):
@@ -30,6 +30,6 @@ def test_an_error_that_the_daemon_survives_fails_the_demo(monkeypatch):
         raise ZeroDivisionError("a bug")
 
     monkeypatch.setattr(Headset, "_decide", fail)
-    monkeypatch.setattr(Story, "play", lambda _: wait_until(lambda: len(failed) > 1))
+    monkeypatch.setattr(Demonstration, "play", lambda _: wait_until(lambda: len(failed) > 1))
     with pytest.raises(UserError, match=r"logged an error: .*ZeroDivisionError: a bug"):
         demonstrate(dashboard=False)

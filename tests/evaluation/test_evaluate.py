@@ -65,12 +65,12 @@ def test_closed_set_takes_every_architecture(evaluate, manifest, tmp_path, arch)
     assert eer_of(read(scores)) == pytest.approx(result["eer"])
 
 
-def test_a_random_split_says_that_it_leaks(evaluate, manifest):
+def test_a_random_split_says_that_it_flatters(evaluate, manifest):
     in_time = evaluate(manifest, "--protocol", "closed-set", "--channels", "C3,C4")
     assert in_time["top1"] > 0.9
     assert in_time["channels"] == ["C3", "C4"]
     assert "warning" not in in_time
-    assert "leaks" in evaluate(manifest, "--protocol", "closed-set", "--split", "random")["warning"]
+    assert "flatters" in evaluate(manifest, "--protocol", "closed-set", "--split", "random")["warning"]
 
 
 def test_an_auxiliary_head_is_scored_on_the_windows_that_have_its_label(evaluate, manifest, tmp_path):

@@ -27,7 +27,7 @@ CHECK = ("check", "--timeout", "30")
         ({"reason": "noisy"}, "only resembles ada"),
         ({"reason": "resumed"}, "only resembles ada"),
         ({"user": "bob"}, "somebody else"),
-        ({"via": "vouch"}, "won by a vouch"),
+        ({"via": "vouch"}, "was vouched for"),
         ({"live": False}, "not live"),
         ({"time": 1e9}, "expired"),
         ({"stream": "sofa"}, "no headset desk"),

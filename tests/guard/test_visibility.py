@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from eegauthd.client.guards import GuardStatus, StatusFile, running_guards
 from eegauthd.events import LEASE_S
 from eegauthd.guard.accounts import own_name
-from eegauthd.guard.contact import POOR_FOR_S, QUIET_FOR_S, ContactWarning
+from eegauthd.guard.signal_warning import POOR_FOR_S, QUIET_FOR_S, SignalWarning
 from eegauthd.guard.vouch_window import MAX_SHORT_WEARINGS
 from tests.support.commands import eegauthd, output, refusal, wait_until
 from tests.support.desktop import start, step
@@ -93,7 +93,7 @@ def test_a_guard_that_has_stopped_writing_does_not_count(paths):
 
 
 def test_a_blink_is_no_cause_for_a_warning_and_warnings_are_rare():
-    warning, noisy, good = ContactWarning(), make_event(reason="noisy"), make_event(**PRESENT)
+    warning, noisy, good = SignalWarning(), make_event(reason="noisy"), make_event(**PRESENT)
     assert not any(warning.is_due(noisy if second % 3 else good, second) for second in range(30))
     assert not warning.is_due(good, 30)
     due = [second for second in range(100, 200) if warning.is_due(noisy, second)]

@@ -79,7 +79,7 @@ def test_a_reset_keeps_the_people_and_nothing_else():
 
 
 @pytest.fixture(scope="module")
-def story():
+def eventful():
     """A session, and signal that takes it through every state."""
     session, ada = enrolled()
     parts = [ada(25), lost(1.3), ada(9), noise(14), ada(8), flat(2.1), wearer("stranger")(14)]
@@ -92,8 +92,8 @@ def story():
     cuts=st.lists(st.floats(0, 1), max_size=60),
     single=st.floats(0, 0.98),
 )
-def test_chunking_never_changes_the_events(story, hop, cuts, single):
-    known, samples = story
+def test_chunking_never_changes_the_events(eventful, hop, cuts, single):
+    known, samples = eventful
     whole, pieces = (Session.of(known.model, known.gallery, replace(known.settings, hop=hop)) for _ in "12")
     edges = [int(cut * len(samples)) for cut in cuts] + [int(single * len(samples)) + k for k in range(300)]
     expected = whole.push(samples)
@@ -152,8 +152,8 @@ def test_memory_does_not_grow_with_the_length_of_a_wearing(channels, rate, secon
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e300])
 @pytest.mark.parametrize("where", [np.s_[::97], np.s_[::53, 2], np.s_[:, 5], np.s_[:900, 0]])
 @pytest.mark.filterwarnings("error")
-def test_what_is_not_a_measurement_counts_as_lost(story, value, where):
-    session, samples = Session.of(story[0].model, story[0].gallery), wearer("ada")(100)[-7500:]
+def test_what_is_not_a_measurement_counts_as_lost(eventful, value, where):
+    session, samples = Session.of(eventful[0].model, eventful[0].gallery), wearer("ada")(100)[-7500:]
     samples[where] = value
     assert session.push(samples)[-1].user == "ada"
     assert np.isfinite(session.scores(samples)["ada"])

@@ -177,7 +177,7 @@ def test_dropped_windows_renew_nothing(ada):
     assert (last.state, last.reason, last.user) == ("poor_signal", "overloaded", None)
 
 
-def test_tracking_sets_how_soon_a_gapless_swap_is_caught():
+def test_tracking_sets_how_soon_a_swap_without_a_break_is_caught():
     caught = {}
     for tracking in ("strict", "patient", "off"):
         events = vouched_on(wearer("ada")(60), tracking=tracking).push(wearer("stranger")(40))

@@ -37,14 +37,12 @@ def test_wearers_look_like_eeg_and_like_themselves():
     assert between > 2 * within
 
 
-def test_a_script_is_played_to_its_end():
-    with SimSource([("ada", 0.1), (None, 0.1), ("bob", 0.04)]) as source:
+def test_a_simulated_headset_is_flat_while_nobody_wears_it():
+    with SimSource(None) as source:
         source.open()
-        samples = collect(source, 60)
-        with pytest.raises(EOFError):
-            source.read(1)
-    expected = np.concatenate([Wearer("ada").samples(25), np.zeros((25, 8)), Wearer("bob").samples(10)])
-    np.testing.assert_array_equal(samples, expected)
+        assert not collect(source, 25).any()
+        source.wear("ada")
+        np.testing.assert_array_equal(collect(source, 25)[:25], Wearer("ada").samples(25))
 
 
 def test_a_simulated_wearer_takes_a_profiles_montage_and_can_be_swapped(paths):

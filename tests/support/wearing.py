@@ -5,7 +5,6 @@ from itertools import groupby
 import numpy as np
 
 from eegauthd import Session
-from eegauthd.identity.gallery import Gallery
 from eegauthd.identity.replay import ReplayMemory
 from eegauthd.sources.simulator import MONTAGE, Wearer
 
@@ -35,10 +34,9 @@ def new_session(montage=MONTAGE, **settings):
     return Session(montage.sites, montage.rate, **settings)
 
 
-def as_live(session, memory=None, templates=None):
+def as_live(session, memory=None):
     """A fresh session like this one that looks for replays, as one on a live source does."""
-    gallery = session.gallery if templates is None else Gallery(session.model, templates)
-    return Session.of(session.model, gallery, session.settings, replay=memory or ReplayMemory())
+    return Session.of(session.model, session.gallery, session.settings, replay=memory or ReplayMemory())
 
 
 def add_guests(session, count=3):

@@ -85,7 +85,7 @@ async def _add_web_server(
     token_file: Path | None,
 ) -> str:
     try:
-        from eegauthd.bridge.admission import Admission, parse_origin
+        from eegauthd.bridge.access import Access, parse_origin
         from eegauthd.bridge.web_server import WebServer, listen_on_loopback
     except ModuleNotFoundError as error:
         raise UserError(
@@ -101,7 +101,7 @@ async def _add_web_server(
     token = kept_token(file) if token_file else new_token(file)
     if not token_file:
         stack.callback(file.unlink, missing_ok=True)
-    server = WebServer(relay, Admission(port, listed, token))
+    server = WebServer(relay, Access(port, listed, token))
     await stack.enter_async_context(server.serving(listeners))
     relay.outputs.append(server.send)
     return f"Serving http://127.0.0.1:{port}/state and /events. The token is in {file}"

@@ -15,7 +15,9 @@ app = typer.Typer()
 @app.command()
 def check(
     user: Annotated[str | None, Option(help="Who must be the wearer. [default: PAM_USER, or you]")] = None,
-    allow_vouch: Annotated[bool, Option("--allow-vouch", help="Accept a lease won by a vouch.")] = False,
+    allow_vouch: Annotated[
+        bool, Option("--allow-vouch", help="Also accept a wearer who was only vouched for.")
+    ] = False,
     stream: StreamName = None,
     home: Annotated[Path | None, Option(help="The daemon's EEGAUTHD_HOME.")] = None,
     daemon_user: Annotated[

@@ -1,12 +1,12 @@
 """`eegauthd demo`."""
 
-import signal
 import sys
 from typing import Annotated
 
 import typer
 from typer import Option
 
+from eegauthd.cli.terminal import interrupt_on_signals
 from eegauthd.cli.threads import use_one_thread
 
 app = typer.Typer()
@@ -18,7 +18,7 @@ def demo(
 ) -> None:
     """Watch simulated wearers go through the real daemon. It needs no headset and keeps nothing."""
     use_one_thread()
-    from eegauthd.cli.story import demonstrate
+    from eegauthd.cli.demonstration import demonstrate
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as after Ctrl-C
+    interrupt_on_signals()
     demonstrate(dashboard=sys.stdout.isatty() and not headless)

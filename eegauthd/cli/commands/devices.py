@@ -7,8 +7,7 @@ from typing import Any
 import typer
 
 from eegauthd.cli import options
-from eegauthd.cli.terminal import aligned
-from eegauthd.errors import printable
+from eegauthd.text import aligned, printable
 
 app = typer.Typer()
 

@@ -6,13 +6,15 @@ from typing import Annotated
 import typer
 
 from eegauthd.cli import options
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
+from eegauthd.text import printable
 
 app = typer.Typer()
 
 
 @app.command()
 def doctor(
+    context: typer.Context,
     seconds: Annotated[float, typer.Option(help="How long to listen, from 5 to 120.")] = 16.0,
     config_file: options.ConfigFile = None,
     stream: options.StreamName = None,
@@ -35,17 +37,7 @@ def doctor(
         raise UserError("--seconds must be from 5 to 120")
     paths = Paths.from_environment()
     config = load_config(paths, config_file)
-    chosen = choose_stream(
-        config,
-        stream,
-        source=source,
-        device=device,
-        port=port,
-        sites=sites,
-        channels=channels,
-        rate=rate,
-        unit=unit,
-    )
+    chosen = choose_stream(config, stream, **options.of_headset(context))
     findings = []
     for finding in examine(chosen, config, paths, seconds):
         findings.append({"ok": not finding.advice, **vars(finding)})

@@ -1,20 +1,22 @@
 """`eegauthd enroll`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from eegauthd.cli import options
 from eegauthd.cli.threads import use_one_thread
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
+from eegauthd.text import printable
 
 app = typer.Typer()
 
 
 @app.command()
 def enroll(
+    context: typer.Context,
     name: Annotated[str | None, Argument(help="Whose signal it is.")] = None,
     further_files: Annotated[list[Path] | None, Argument(hidden=True, metavar="FILE")] = None,
     files: Annotated[
@@ -45,7 +47,14 @@ def enroll(
     from eegauthd.cli import enrolment
     from eegauthd.cli.streams import choose_stream
     from eegauthd.config import load_config
-    from eegauthd.control import MAX_ENROLMENT_S, MIN_ENROLMENT_S, MIN_GUEST_S, MIN_OTHERS, check_name
+    from eegauthd.control import (
+        MAX_ENROLMENT_S,
+        MIN_ENROLMENT_S,
+        MIN_GUEST_S,
+        MIN_OTHERS,
+        USUAL_ENROLMENT_S,
+        check_name,
+    )
     from eegauthd.paths import Paths
 
     if guest and name is not None and files:  # a guest has no name, so that is a second file
@@ -61,16 +70,7 @@ def enroll(
         raise UserError(f"--seconds must be from {least} to {MAX_ENROLMENT_S}")
     paths = Paths.from_environment()
     config = load_config(paths, config_file)
-    given: dict[str, Any] = dict(  # noqa: C408
-        source=source,
-        device=device,
-        model=model,
-        port=port,
-        sites=sites,
-        channels=channels,
-        rate=rate,
-        unit=unit,
-    )
+    given = options.of_headset(context)
     if files:
         files += further_files or []
         taken = enrolment.from_files(
@@ -80,7 +80,7 @@ def enroll(
         if config_file and config.streams:  # it may name another headset than the running daemon's
             given["source"] = choose_stream(config, stream, **given).source
         taken = enrolment.live(
-            name, seconds or (MAX_ENROLMENT_S if guest else 30), stream, given, config, paths
+            name, seconds or (MAX_ENROLMENT_S if guest else USUAL_ENROLMENT_S), stream, given, config, paths
         )
     who = name or ("guests" if files and len(files) > 1 else "a guest")
     print(printable(f"Enrolled {who} from {taken.seconds:.0f} s of signal."))

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from eegauthd.cli import learning
-from eegauthd.cli.learning import check_outputs, refuse_options, with_window
+from eegauthd.cli import training_options
 from eegauthd.cli.options import AsJson, Channels, comma_list
 from eegauthd.cli.terminal import notify
+from eegauthd.cli.training_options import check_outputs, refuse_options, with_window
 from eegauthd.errors import UserError
 
 app = typer.Typer()
@@ -43,20 +43,22 @@ _OPEN, _VOUCHED = (Protocol.OPEN_SET, Protocol.CONTINUOUS), (Protocol.TAKEOVER, 
 @app.command()
 def evaluate(
     manifest: Annotated[Path, Argument(help="A manifest, or a published data set's folder.")],
-    arch: learning.Archs = None,
+    arch: training_options.Archs = None,
     models: Annotated[
         list[str] | None, Option("--model", help="A shipped model or a bundle's path; repeat it to compare.")
     ] = None,
     protocol: Annotated[Protocol, Option(help="What to measure.")] = Protocol.OPEN_SET,
-    recipe: learning.RecipeFile = None,
-    overrides: learning.Overrides = None,
-    window: learning.Window = None,
-    epochs: learning.Epochs = None,
-    seed: learning.Seed = 0,
+    recipe: training_options.RecipeFile = None,
+    overrides: training_options.Overrides = None,
+    window: training_options.Window = None,
+    epochs: training_options.Epochs = None,
+    seed: training_options.Seed = 0,
     channels: Channels = None,
-    task: learning.Tasks = None,
-    split: Annotated[Split | None, Option(help="For closed-set; time by default. random leaks.")] = None,
-    samples_per_person: learning.SamplesPerPerson = None,
+    task: training_options.Tasks = None,
+    split: Annotated[
+        Split | None, Option(help="How closed-set picks its test: the latest time (default), or at random.")
+    ] = None,
+    samples_per_person: training_options.SamplesPerPerson = None,
     enrol_days: Annotated[
         int | None, Option(min=1, help="Enrol on this many sessions; 1 by default.")
     ] = None,
@@ -77,7 +79,7 @@ def evaluate(
     scores: Annotated[Path | None, Option(help="Write every trial's score to this CSV file.")] = None,
     report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
     as_json: AsJson = False,
-    compute: learning.Compute = "auto",
+    compute: training_options.Compute = "auto",
 ) -> None:
     """Measure architectures, or trained models, on recordings of several people."""
     archs = comma_list(arch) or (None,)

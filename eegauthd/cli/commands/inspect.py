@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from eegauthd.cli.options import AsJson, Rate, Unit
-from eegauthd.errors import printable
+from eegauthd.text import printable
 
 app = typer.Typer()
 

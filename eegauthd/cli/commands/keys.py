@@ -10,9 +10,9 @@ app = typer.Typer()
 @app.command()
 def keys(client: Annotated[str, typer.Argument(help="A name for the subscriber, such as laptop.")]) -> None:
     """Make CURVE keys for a subscriber on another machine, and for the daemon if it has none."""
-    from eegauthd.errors import printable
     from eegauthd.paths import Paths
     from eegauthd.service.keys import CLIENT_KEYS, SECRET_KEY, make_keys
+    from eegauthd.text import printable
 
     paths = Paths.from_environment()
     server_key, secret_key = make_keys(paths, client)

@@ -12,13 +12,15 @@ from typer import Option
 
 from eegauthd.cli import options
 from eegauthd.cli.terminal import stop_on_signals
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
+from eegauthd.text import printable
 
 app = typer.Typer()
 
 
 @app.command()
 def record(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A new .bdf or .edf file.")],
     seconds: Annotated[float | None, Option(help="How long; by default until Ctrl-C.")] = None,
     person: Annotated[str | None, Option(help="Who is recorded. It adds the file to the manifest.")] = None,
@@ -53,17 +55,7 @@ def record(
         raise UserError(f"{file} already exists")
     paths = Paths.from_environment()
     config = load_config(paths, config_file)
-    chosen = choose_stream(
-        config,
-        stream,
-        source=source,
-        device=device,
-        port=port,
-        sites=sites,
-        channels=channels,
-        rate=rate,
-        unit=unit,
-    )
+    chosen = choose_stream(config, stream, **options.of_headset(context))
     manifest = manifest or file.parent / "recordings.csv"
     if person:
         recorder.check_manifest(manifest, file)

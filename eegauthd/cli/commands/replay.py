@@ -14,6 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def replay(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A recording.")],
     name: Annotated[str | None, typer.Option(help="The stream's name; by default the file's.")] = None,
     network: Annotated[bool, typer.Option("--network", help="Let any host on the network read it.")] = False,
@@ -28,15 +29,14 @@ def replay(
     from eegauthd.config import Stream
     from eegauthd.paths import Paths
     from eegauthd.sources.liblsl import Scope
-    from eegauthd.sources.outlet import open_outlet
+    from eegauthd.sources.outlet import open_outlet, play
     from eegauthd.sources.paced import FileSource
-    from eegauthd.sources.replay import play
 
     name = file.stem if name is None else name
     if not name or not name.isprintable():
         raise UserError("--name needs some printable text")
     scope: Scope = "network" if network else "machine"
-    stream = with_options(Stream(), device=device, sites=sites, channels=channels, rate=rate, unit=unit)
+    stream = with_options(Stream(), **options.of_headset(context))
     with FileSource(file, stream, Paths.from_environment()) as source:
         montage = source.open()
         outlet = open_outlet(name, montage, scope)

@@ -2,7 +2,7 @@
 
 import sys
 from functools import cache, partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -15,6 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def run(
+    context: typer.Context,
     headless: Annotated[bool, Option("--headless", help="Log, and show no dashboard.")] = False,
     config_file: options.ConfigFile = None,
     stream: options.StreamName = None,
@@ -38,16 +39,7 @@ def run(
     from eegauthd.sources.discovery import with_source
 
     paths = Paths.from_environment()
-    given: dict[str, Any] = dict(  # noqa: C408
-        source=source,
-        device=device,
-        model=model,
-        port=port,
-        sites=sites,
-        channels=channels,
-        rate=rate,
-        unit=unit,
-    )
+    given = options.of_headset(context)
     with_found_source = cache(partial(with_source, paths=paths))  # a reload must not probe a board in use
 
     def read_config() -> Config:

@@ -21,8 +21,8 @@ def install(
     force: Annotated[bool, Option("--force", help="Replace units that differ.")] = False,
 ) -> None:
     """Write units that run this installation. It starts nothing, and prints the commands that do."""
-    from eegauthd.errors import printable
     from eegauthd.service import install as units
+    from eegauthd.text import printable
 
     for file in units.install(system=system, config=config, folder=folder, force=force):
         print(printable(f"Wrote {file}"))

@@ -1,13 +1,12 @@
 """`eegauthd setup`."""
 
-import signal
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from eegauthd.cli import options
-from eegauthd.cli.terminal import notify
+from eegauthd.cli.terminal import interrupt_on_signals, notify
 from eegauthd.cli.threads import use_one_thread
 
 app = typer.Typer()
@@ -28,7 +27,9 @@ def setup(
     ] = None,
     vouch: Annotated[bool | None, Option("--vouch/--no-vouch", help="Vouch for the wearer as you.")] = None,
     enroll: Annotated[bool | None, Option("--enroll/--no-enroll", help="Enrol the wearer as you.")] = None,
-    guests: Annotated[int | None, Option(min=0, max=20, help="How many guests to record.")] = None,
+    guests: Annotated[
+        int | None, Option(min=0, max=options.MAX_GUESTS, help="How many guests to record.")
+    ] = None,
     services: Annotated[
         bool | None, Option("--services/--no-services", help="Install and start the daemon and the guard.")
     ] = None,
@@ -39,7 +40,7 @@ def setup(
     """Go from a plugged-in headset to a saved config. Ctrl-C leaves everything as it was."""
     use_one_thread()
     from eegauthd.cli.wizard.questions import Questions, check_terminal
-    from eegauthd.cli.wizard.steps import Answers, Setup
+    from eegauthd.cli.wizard.steps import Answers, Wizard
     from eegauthd.paths import Paths
     from eegauthd.sources.diagnosis import JUDGED_S
 
@@ -57,9 +58,8 @@ def setup(
         guests=guests,
         services=services,
     )
-    steps = Setup(Paths.from_environment(), config_file, answers, Questions(assume=yes))
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+    steps = Wizard(Paths.from_environment(), config_file, answers, Questions(assume=yes))
+    interrupt_on_signals()
     try:
         steps.run()
     except KeyboardInterrupt:

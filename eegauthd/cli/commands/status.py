@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from eegauthd.cli import options
-from eegauthd.errors import printable
+from eegauthd.text import printable
 
 if TYPE_CHECKING:
     from eegauthd.control import StreamStatus
@@ -59,6 +59,6 @@ def _lines(status: "StreamStatus") -> Iterator[str]:
     if status.latency_ms is not None:
         yield f"  worker   {status.latency_ms:.1f} ms a decision, {status.dropped_windows} windows dropped"
     if (enrolment := status.enrolment) and enrolment.state == "collecting":
-        yield f"  enrols   {enrolment.name or 'a guest'}, {enrolment.seconds:.0f} of {enrolment.needed:.0f} s"
+        yield f"  enrols   {enrolment.who}, {enrolment.seconds:.0f} of {enrolment.needed:.0f} s"
     for note in cautions(status):
         yield f"  note     {note}"

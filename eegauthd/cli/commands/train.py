@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from eegauthd.cli import learning
-from eegauthd.cli.learning import refuse_options, with_window
+from eegauthd.cli import training_options
 from eegauthd.cli.options import AsJson, Channels, comma_list
 from eegauthd.cli.terminal import notify
-from eegauthd.errors import UserError, printable
+from eegauthd.cli.training_options import refuse_options, with_window
+from eegauthd.errors import UserError
+from eegauthd.text import printable
 
 app = typer.Typer()
 
@@ -22,16 +23,16 @@ def train(
         Argument(metavar="MANIFEST...", help="A manifest or a data set's folder; several for --arch any."),
     ],
     out: Annotated[Path, Option(help="The bundle's folder: new, empty, or an earlier bundle.")],
-    arch: learning.Arch = None,
-    recipe: learning.RecipeFile = None,
-    overrides: learning.Overrides = None,
-    window: learning.Window = None,
-    epochs: learning.Epochs = None,
-    seed: learning.Seed = 0,
+    arch: training_options.Arch = None,
+    recipe: training_options.RecipeFile = None,
+    overrides: training_options.Overrides = None,
+    window: training_options.Window = None,
+    epochs: training_options.Epochs = None,
+    seed: training_options.Seed = 0,
     channels: Channels = None,
-    task: learning.Tasks = None,
-    samples_per_person: learning.SamplesPerPerson = None,
-    compute: learning.Compute = "auto",
+    task: training_options.Tasks = None,
+    samples_per_person: training_options.SamplesPerPerson = None,
+    compute: training_options.Compute = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Train a model on recordings of many people. After an interruption, run it again to carry on."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eegauthd.cli.options import AsJson
-from eegauthd.cli.terminal import aligned, notify
+from eegauthd.cli.terminal import notify
 from eegauthd.errors import UserError
 from eegauthd.paths import Paths
+from eegauthd.text import aligned
 
 if TYPE_CHECKING:
     from eegauthd.identity.template import Enrolment, Template

@@ -16,6 +16,7 @@ app = typer.Typer()
 
 @app.command()
 def verify(
+    context: typer.Context,
     file: Annotated[Path, Argument(help="A recording.")],
     vouch: Annotated[
         str | None, Option(metavar="NAME", help="Vouch for NAME at the first good signal.")
@@ -42,9 +43,7 @@ def verify(
 
     paths = Paths.from_environment()
     config = load_config(paths, config_file)
-    chosen = choose_stream(
-        config, stream, device=device, model=model, sites=sites, channels=channels, rate=rate, unit=unit
-    )
+    chosen = choose_stream(config, stream, **options.of_headset(context))
     vouch = None if vouch is None else check_name(vouch)
     templates, problems = TemplateStore(paths).load()
     for problem in problems:

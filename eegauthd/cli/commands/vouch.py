@@ -6,7 +6,8 @@ import typer
 from typer import Argument, Option
 
 from eegauthd.cli import options
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
+from eegauthd.text import printable
 
 app = typer.Typer()
 

@@ -14,13 +14,14 @@ from eegauthd.advice import ADVICE, advise
 from eegauthd.client import Client
 from eegauthd.control import SignalView, Status, StreamStatus
 from eegauthd.dashboard import panels
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.events import Quality
 from eegauthd.sources.diagnosis import JUDGED_S
+from eegauthd.text import printable
 
 _POLL_S = 0.2
 _JUDGED = 15  # polls
-_CONNECT_S = 70.0  # Bluetooth can take a minute
+CONNECT_S = 70.0  # Bluetooth can take a minute
 _NO_HEAD = "no electrode shows a head; put the headset on, and check its reference and ground"
 _ON_A_HEAD = ("good", "noisy")
 
@@ -51,7 +52,7 @@ def watch(client: Client, seconds: float | None, *, numbered: bool) -> dict[str,
                 if seconds is not None:
                     raise UserError(_NO_HEAD)
                 console.print(Text(f"Not yet: {_NO_HEAD}."))
-            if now - last_graded > _CONNECT_S:
+            if now - last_graded > CONNECT_S:
                 raise UserError(" ".join(filter(None, [advise(status.event), status.event.detail])))
             time.sleep(_POLL_S)
 

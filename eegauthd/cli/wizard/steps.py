@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from eegauthd import control
+from eegauthd.cli.options import MAX_GUESTS
 from eegauthd.cli.progress import await_samples, follow_enrolment
 from eegauthd.cli.streams import choose_stream, with_options
 from eegauthd.cli.terminal import notify
@@ -18,21 +19,19 @@ from eegauthd.cli.vouching import vouch
 from eegauthd.cli.wizard import electrodes
 from eegauthd.cli.wizard.abilities import abilities
 from eegauthd.cli.wizard.config_file import save_stream
+from eegauthd.cli.wizard.electrodes import CONNECT_S
 from eegauthd.cli.wizard.private_daemon import PrivateDaemon, private_daemon
 from eegauthd.cli.wizard.questions import Questions
 from eegauthd.cli.wizard.wiring import ask_wiring, with_every_pin
 from eegauthd.client import Client
 from eegauthd.config import Config, Stream, load_config
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.guard.accounts import own_name
 from eegauthd.paths import Paths
 from eegauthd.service import install
 from eegauthd.sources.discovery import with_source
 from eegauthd.sources.profiles import find_profile, load_profiles
-
-MAX_GUESTS = 20
-_ENROLMENT_S = 30
-_CONNECT_S = 70.0
+from eegauthd.text import printable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +47,7 @@ class Answers:
     services: bool | None
 
 
-class Setup:
+class Wizard:
     def __init__(self, paths: Paths, file: Path | None, answers: Answers, questions: Questions) -> None:
         self._paths, self._file, self._answers, self._questions = paths, file, answers, questions
         self._config = load_config(paths, file) if file is None or file.exists() else Config()
@@ -75,7 +74,7 @@ class Setup:
         print(printable(f"Saved {file}."), flush=True)
         started = services and self._attempt(self._start_services)
         if started and vouched:
-            self._attempt(partial(vouch, self._paths, control.Vouch(self._user, stream.name), _CONNECT_S))
+            self._attempt(partial(vouch, self._paths, control.Vouch(self._user, stream.name), CONNECT_S))
         self._conclude(status, started)
 
     def _find_headset(self) -> Stream:
@@ -111,15 +110,15 @@ class Setup:
         name = printable(user)
         await_samples(client, stream)
         vouched = self._choice(answers.vouch, f"Vouch that the wearer is {name}?", True) and self._attempt(
-            partial(vouch, paths, control.Vouch(user, stream), _CONNECT_S)
+            partial(vouch, paths, control.Vouch(user, stream), CONNECT_S)
         )
         if vouched:
             print(printable(control.summary(client.request(control.Status()).streams[0].event)))
         recorded = self._choice(
-            answers.enroll, f"Enrol {name}, for recognition by EEG ({_ENROLMENT_S} s)?", False
+            answers.enroll, f"Enrol {name}, for recognition by EEG ({control.USUAL_ENROLMENT_S} s)?", False
         )
         recorded = recorded and self._attempt(
-            partial(_record, client, control.Enroll(user, _ENROLMENT_S, stream), user)
+            partial(_record, client, control.Enroll(user, control.USUAL_ENROLMENT_S, stream), user)
         )
         if (guests := answers.guests) is None:
             print(

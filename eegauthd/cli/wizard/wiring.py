@@ -8,9 +8,10 @@ from eegauthd.cli.wizard.electrodes import unused
 from eegauthd.cli.wizard.questions import Questions
 from eegauthd.config import Stream
 from eegauthd.dsp.montage import site_key
-from eegauthd.errors import UserError, printable
+from eegauthd.errors import UserError
 from eegauthd.events import Quality
 from eegauthd.sources.layout import UNUSED
+from eegauthd.text import printable
 
 
 def with_every_pin(stream: Stream) -> Stream:

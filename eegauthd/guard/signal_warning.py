@@ -9,7 +9,7 @@ POOR_FOR_S = 3.0  # a blink or a swallow passes sooner
 QUIET_FOR_S = 60.0
 
 
-class ContactWarning:
+class SignalWarning:
     def __init__(self) -> None:
         self._poor_since: dict[str, float] = {}
         self._warned = -math.inf

@@ -27,7 +27,7 @@ _STREAM = Stream(name="demo", source="sim:demo", model="any")
 _PATIENCE_S = 60.0  # for each thing that has to happen
 
 
-class Story:
+class Demonstration:
     """Changes who wears the headset, and checks the daemon's events against that."""
 
     def __init__(self, client: Client, headset: SimSource, tell: Callable[[str], None]) -> None:
@@ -78,10 +78,9 @@ class Story:
 
 
 def demonstrate(*, dashboard: bool) -> None:
-    """Play the story on a daemon of its own, whose state and sockets are gone afterwards."""
+    """Play it on a daemon of its own, whose state and sockets are gone afterwards."""
     print(NOTICE, flush=True)
-    headset = SimSource([])
-    headset.wear(OWNER)
+    headset = SimSource(OWNER)
     with tempfile.TemporaryDirectory(prefix="eegauthd-") as home:
         paths = Paths.under(Path(home))
         with (
@@ -89,7 +88,7 @@ def demonstrate(*, dashboard: bool) -> None:
             Daemon(Config(streams=(_STREAM,), compute="cpu"), paths, sources={_STREAM.name: headset}),
             _captioned(paths) if dashboard else nullcontext(partial(print, flush=True)) as tell,
         ):
-            Story(Client(paths), headset, tell).play()
+            Demonstration(Client(paths), headset, tell).play()
     print("The owner was admitted, the stranger refused, and the headset's removal noticed.")
 
 

@@ -22,7 +22,7 @@ def parse_origin(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Admission:
+class Access:
     port: int
     origins: Collection[str]
     token: str = field(repr=False)
