@@ -1,5 +1,6 @@
 """Reads the EEG stream of an XDF file, as LabRecorder saves it."""
 
+import io
 import logging
 import math
 import struct
@@ -66,14 +67,21 @@ def _load(path: Path) -> list[dict[str, Any]]:
     return streams
 
 
-def _numeric_streams(path: Path) -> list[int] | None:
+def _numeric_streams(path: Path) -> list[int]:
     """The streams worth loading. For the others, pyxdf fills as much memory as a damaged count asks for."""
-    try:
-        streams = pyxdf.resolve_streams(path)
-    except (struct.error, RuntimeError, TypeError):  # cut short between chunks, which only load_xdf gets over
-        return None
-    numeric = (s for s in streams if s["channel_format"] != "string" and s["channel_count"] <= MAX_CHANNELS)
-    return [stream["stream_id"] for stream in numeric] or [-1]  # an empty list is an error to pyxdf
+    numeric = (s for s in _headers(path) if s["channel_format"] != "string")
+    wanted = [stream["stream_id"] for stream in numeric if stream["channel_count"] <= MAX_CHANNELS]
+    return wanted or [-1]  # an empty list is an error to pyxdf
+
+
+def _headers(path: Path) -> list[dict[str, Any]]:
+    """Unlike `load_xdf`, `resolve_streams` stops at a broken chunk, so it is given what lies before."""
+    content = path.read_bytes()
+    while True:
+        try:
+            return list(pyxdf.resolve_streams(io.BytesIO(content)))
+        except (struct.error, RuntimeError, TypeError):
+            content = content[: len(content) * 9 // 10]
 
 
 def _eeg_stream(streams: list[dict[str, Any]]) -> dict[str, Any]:

@@ -36,6 +36,25 @@ def test_a_cut_xdf_gives_what_it_holds(tmp_path, capfd, missing):
     assert capfd.readouterr().err == ""
 
 
+def test_a_damaged_count_in_the_markers_of_a_cut_xdf_costs_no_memory(tmp_path):
+    path = write_xdf(
+        tmp_path / "a.xdf", ("m", "Markers", 0, 1, EEG[:1], []), ("cap", "EEG", 250, 250, EEG, [])
+    )
+    content = (
+        path.read_bytes()
+        .replace(b"double64", b"string  ", 1)
+        .replace(b"  </channel_format>", b"</channel_format>  ")
+    )
+    content = content.replace(struct.pack("<IBI", 0, 4, 1), struct.pack("<IBI", 0, 4, 10**6), 1)
+    path.write_bytes(content + b"\x04\x01")
+    tracemalloc.start()
+    try:
+        np.testing.assert_allclose(open_recording(path).read(), EEG)
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize(
     ("streams", "cause"),
     [
