@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from eegauthd.paths import Paths
 from tests.support.commands import COMMAND
+from tests.support.desktop import open_desktop
 
 # Before any test imports pylsl, and for every child process: liblsl must never multicast.
 os.environ["LSLAPICFG"] = str(Path(__file__).parent / "support" / "lsl_api.cfg")
@@ -31,6 +32,12 @@ def paths(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="eeg") as home:
         monkeypatch.setenv("EEGAUTHD_HOME", home)
         yield Paths.under(Path(home))
+
+
+@pytest.fixture
+def desktop(paths):
+    with open_desktop(paths) as desktop:
+        yield desktop
 
 
 @pytest.fixture

@@ -23,6 +23,8 @@ class SeatingRules(msgspec.Struct, frozen=True, kw_only=True):
     hum_ratio: float = 2.5
     hum_uv: float = 1.5
     hum_leakage: float = 0.1  # of the signal's fast part, by which its hum may be mismeasured
+    muscle_uv: float = 60.0  # a larger fast part is muscle, which has more at the mains frequency
+    muscle_leakage: float = 0.3
     phase_turn: float = 0.15  # 1 - cos(the change in phase), where the hum is strong
     phase_doubt: float = 0.3  # hum is weak beside this share of the fast part, plus `phase_uv`
     phase_uv: float = 0.5
@@ -62,7 +64,8 @@ class Seating:
         hum = np.sqrt(np.vecdot(found.mains, found.mains))
         phasors = (found.mains / (hum + rules.phase_doubt * fast + rules.phase_uv)[:, None]).view(complex)
         phase = np.vecdot(np.concatenate([phasors[-1:], phasors[:-1]]), phasors)
-        return np.array([hum, rules.hum_leakage * fast, size, found.offset, phase.real, phase.imag])
+        doubt = rules.hum_leakage * fast + rules.muscle_leakage * np.maximum(fast - rules.muscle_uv, 0)
+        return np.array([hum, doubt, size, found.offset, phase.real, phase.imag])
 
     def _is_outside(self, signs: np.ndarray, earlier: np.ndarray) -> bool:
         rules, (hum, doubt, size, offset, cosine, sine) = self._rules, signs

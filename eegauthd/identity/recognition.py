@@ -64,7 +64,7 @@ class Recognition:
         if not self._charged:  # and cleared by a match, so that breaking off is no free try
             self._attempts, self._charged = self._attempts + 1, True
             self._backoff.fail()
-        if match.chance < self._budget() / people:
+        if match.chance < self._settings.false_accept_rate * budget_share(self._attempts, rules) / people:
             return AttemptResult("authenticated", "match", match.name)
         patient = self._seconds < rules.first_rejection_s
         if self._resembles and self._settings.admit_uncalibrated and not patient:
@@ -75,11 +75,10 @@ class Recognition:
             return AttemptResult("unrecognized", "no_match")
         return None
 
-    def _budget(self) -> float:
-        """Margins cover some minutes of attempts, so the first n share most of the budget. Attempt k after
-        them gets n / (k (k - 1)) of the rest, which sums to all of it however many follow."""
-        rules, k = self._rules, self._attempts
-        share = rules.early_share
-        if k > rules.early_attempts:
-            share = (1 - share) * rules.early_attempts / (k * (k - 1))
-        return self._settings.false_accept_rate * share
+
+def budget_share(attempt: int, rules: RecognitionRules) -> float:
+    """Margins cover some minutes of attempts, so the first n share most of the budget. Attempt k after them
+    gets n / (k (k - 1)) of the rest, which sums to all of it however many follow."""
+    if attempt <= rules.early_attempts:
+        return rules.early_share
+    return (1 - rules.early_share) * rules.early_attempts / (attempt * (attempt - 1))

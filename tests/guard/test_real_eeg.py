@@ -14,7 +14,7 @@ LABELS, RATE = ("TP9", "AF7", "AF8", "TP10"), 256
 
 def eeg_of(data, person):
     entries = load_manifest(data / "muse" / "recordings.csv")
-    return next(entry for entry in entries if entry.person == person).open().read()[: 200 * RATE]
+    return next(entry for entry in entries if entry.person == person).open().read()[: 300 * RATE]
 
 
 @pytest.mark.slow
@@ -48,7 +48,7 @@ def test_the_screen_locks_on_a_hang_a_swap_and_a_crash(data, paths, spawn, deskt
         daemon.send_signal(signal.SIGCONT)
         unlock()
         vouched = status_of(paths).event.time
-        wait_until(lambda: status_of(paths).event.time > vouched + 12)
+        wait_until(lambda: status_of(paths).event.time > vouched + 45, timeout=90)
         assert len(desktop.locks()) == 1
         on_the_wire[:] = eeg_of(data, "p0106")  # another head, without a gap
         wait_for_lock(2, "wearer_changed")

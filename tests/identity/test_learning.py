@@ -10,11 +10,6 @@ from tests.support.wearing import RATE, add_guests, flat, lost, new_session, use
 
 
 @pytest.fixture
-def ada():
-    return wearer("ada")
-
-
-@pytest.fixture
 def enrolled(ada):
     def enrol(**settings):
         session = new_session(**settings)

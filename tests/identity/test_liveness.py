@@ -73,6 +73,14 @@ def test_steady_hum_is_no_replay(size):
     assert reasons(vouch_for(live(), "ada", SIGNAL + hum)) == {"vouched"}
 
 
+@pytest.mark.parametrize("hertz", [[100], [31, 100]])
+def test_tones_neither_hide_a_replay_nor_pass_for_one(hertz):
+    tones = 20 * np.sin(2 * np.pi * np.arange(len(SIGNAL))[:, None] / 250 * hertz).sum(axis=1, keepdims=True)
+    memory = ReplayMemory()
+    assert "replay" not in reasons(live(memory).push(SIGNAL + tones))
+    assert "replay" in reasons(live(memory).push((SIGNAL + tones)[777:6000]))
+
+
 def test_real_wearers_raise_no_alarm(data):
     corpus, memory = load_corpus(data / "muse" / "recordings.csv"), ReplayMemory()
     for entry in corpus.entries[::8]:

@@ -1,15 +1,12 @@
 """Who is named by EEG alone, on simulated wearers."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from eegauthd.config import Decision
 from eegauthd.encoders.rules import RecognitionRules
 from eegauthd.errors import UserError
 from eegauthd.identity.backoff import Backoff
 from eegauthd.identity.gallery import Gallery
-from eegauthd.identity.recognition import Recognition
+from eegauthd.identity.recognition import budget_share
 from tests.support.wearing import (
     RATE,
     add_guests,
@@ -23,11 +20,6 @@ from tests.support.wearing import (
     users,
     wearer,
 )
-
-
-@pytest.fixture
-def ada():
-    return wearer("ada")
 
 
 @pytest.fixture
@@ -175,10 +167,7 @@ def test_removing_a_person_ends_their_trust(enrolled, ada):
     assert {(event.user, event.reason) for event in session.push(ada(2))} == {(None, "user_removed")}
 
 
-@given(rate=st.floats(1e-4, 0.1))
-def test_the_attempts_after_the_first_few_stay_within_the_budget(rate):
-    rules, budgets = RecognitionRules(), []
-    recognition = Recognition(rules, Decision(false_accept_rate=rate), Backoff())
-    for recognition._attempts in (1, *range(rules.early_attempts + 1, 300)):
-        budgets.append(recognition._budget())
-    assert 0.99 * rate < sum(budgets) <= rate
+def test_the_attempts_after_the_first_few_stay_within_the_budget():
+    rules = RecognitionRules()
+    shares = [budget_share(attempt, rules) for attempt in (1, *range(rules.early_attempts + 1, 300))]
+    assert 0.99 < sum(shares) <= 1

@@ -45,6 +45,16 @@ def test_the_weakest_test_that_is_due_sets_the_trust(seconds):
     assert tracker.trust([passes, early]) > 0 >= tracker.trust([passes, fails])
 
 
+def test_blocks_that_lack_different_features_are_compared_on_those_they_share(seconds):
+    lacking = MODEL.features.sources[:, 0]
+    blanked = [s._replace(features=np.where(lacking, np.nan, s.features).astype("f4")) for s in seconds]
+    shifted = [s._replace(features=s.features + np.float32(50) * lacking) for s in seconds]
+    test = TrackerTest(recent_s=20, gap_s=4, least=0)
+    plain, odd = (Tracker(MODEL, early[:36] + blanked[36:]).score(test) for early in (seconds, shifted))
+    assert plain > 0
+    assert odd == pytest.approx(plain, abs=1e-3)
+
+
 def test_signal_that_cannot_be_compared_ends_trust(seconds):
     blank = [second._replace(features=second.features * np.nan) for second in seconds[:30]]
     assert Tracker(MODEL, seconds + blank).trust(RULES.patient.values()) <= 0

@@ -22,11 +22,6 @@ from tests.support.wearing import (
 
 
 @pytest.fixture
-def ada():
-    return wearer("ada")
-
-
-@pytest.fixture
 def stranger():
     return wearer("stranger")
 
@@ -65,6 +60,15 @@ def test_taking_the_headset_off_ends_trust_within_two_seconds(vouched, off):
     assert states(events) == ["authenticated", "no_signal"]
     last = events[-1]
     assert (last.state, last.reason, last.user, last.via) == ("no_signal", "no_contact", None, None)
+
+
+@pytest.mark.parametrize(
+    ("turn", "expected"), [(0.1, {"vouched"}), (1.5, {"vouched", "resuming", "resumed"})]
+)
+def test_a_step_in_the_phase_of_the_hum_makes_the_wearer_be_checked(ada, turn, expected):
+    time = np.arange(65 * RATE)[:, None] / RATE
+    mains = 20 * np.sin(2 * np.pi * 50.02 * time + turn * (time > 45) * (np.arange(8) % 2))
+    assert reasons(vouch_for(new_session(), "ada", ada(65) + mains)) == expected
 
 
 def test_nothing_but_hum_ends_trust_within_two_seconds(vouched):

@@ -14,7 +14,7 @@ import pytest
 from eegauthd.errors import UserError
 from eegauthd.sources.simulator import MONTAGE, Wearer
 from eegauthd.store.templates import TemplateStore
-from tests.support.commands import invoke, output, refusal, wait_until
+from tests.support.commands import invoke, output, refusal, verify, wait_until
 from tests.support.daemon import (
     overhearing,
     start_daemon,
@@ -34,10 +34,6 @@ def record(file, *parts):
 
 def guest_files(folder, count):
     return [record(folder / f"guest{n}.bdf", Wearer(f"guest {n}").samples(40 * 250)) for n in range(count)]
-
-
-def verify(*arguments):
-    return [json.loads(line) for line in invoke("verify", *arguments).stdout.splitlines()]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """From enrolment to a subscriber, on real recordings, in real time."""
 
 import csv
-import json
 import shutil
 from collections import Counter
 
@@ -13,7 +12,7 @@ from eegauthd.dsp.montage import Montage
 from eegauthd.encoders.bundle import load_bundle, shipped_models
 from eegauthd.recordings.manifest import load_manifest
 from eegauthd.recordings.reader import open_recording
-from tests.support.commands import invoke, output, wait_until
+from tests.support.commands import invoke, output, verify, wait_until
 from tests.support.daemon import overhearing, start_daemon, write_config
 from tests.support.outlets import Outlet, unique_name
 from tests.support.people import write_recording
@@ -40,10 +39,6 @@ def assert_same_decisions(events, printed):
     for event, expected in zip(map(msgspec.to_builtins, events), printed, strict=False):
         assert [event.get(key) for key in DECISION] == [expected.get(key) for key in DECISION]
         assert event["trust"] == pytest.approx(expected["trust"], abs=0.01)
-
-
-def verify(*arguments):
-    return [json.loads(line) for line in invoke("verify", *arguments).stdout.splitlines()]
 
 
 def test_an_owner_with_guests_gets_in_and_a_stranger_does_not_by_every_way(data, paths, spawn, tmp_path):

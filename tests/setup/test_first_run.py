@@ -17,7 +17,6 @@ from eegauthd.guard.accounts import own_name
 from eegauthd.sources.simulator import Wearer
 from tests.support.commands import output, refusal, wait_until
 from tests.support.cyton import Cyton
-from tests.support.desktop import open_desktop
 from tests.support.scripted import ScriptedDaemon
 from tests.support.terminal import open_terminal
 
@@ -41,12 +40,6 @@ def board(tmp_path):
     samples[:, 2:6] = RAIL
     with Cyton(tmp_path / "tty", samples) as board:
         yield board
-
-
-@pytest.fixture
-def desktop(paths):
-    with open_desktop(paths) as desktop:
-        yield desktop
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from eegauthd.dsp.montage import Montage
 from eegauthd.sources.gaps import ClockGaps, CounterGaps
 from eegauthd.sources.lsl_gaps import LslGaps
-from eegauthd.sources.profiles import Counter
+from eegauthd.sources.profiles import CounterSpec
 from eegauthd.sources.rate import RateMeter
 from tests.support.outlets import MuselslStamps
 
@@ -206,7 +206,7 @@ def test_muselsl_losses_are_still_counted_when_an_early_one_has_ruined_its_times
 
 @given(
     st.sampled_from(
-        [Counter(modulus=256), Counter(modulus=100, samples=2), Counter(modulus=256, samples=12)]
+        [CounterSpec(modulus=256), CounterSpec(modulus=100, samples=2), CounterSpec(modulus=256, samples=12)]
     ),
     st.integers(125, 2950),
     st.booleans(),
@@ -232,7 +232,7 @@ def test_a_boards_dropout_is_marked_however_its_counter_went(counter, length, co
 @given(st.sampled_from([1, 2]), st.dictionaries(st.integers(20, 600), st.integers(1, 16)), st.integers(1, 50))
 def test_packets_that_are_sent_again_are_dropped(step, resent, chunk):
     numbers = np.concatenate([np.arange(n - resent.get(n, 0), n + 1) for n in range(601)])
-    gaps = CounterGaps(Counter(modulus=256, step=step))
+    gaps = CounterGaps(CounterSpec(modulus=256, step=step))
     parts = [
         gaps.fill(part[:, None], part * step % 256)
         for part in np.split(numbers, range(0, len(numbers), chunk))
@@ -241,7 +241,9 @@ def test_packets_that_are_sent_again_are_dropped(step, resent, chunk):
 
 
 @given(
-    st.sampled_from([Counter(modulus=256), Counter(modulus=256, step=2), Counter(modulus=256, samples=12)]),
+    st.sampled_from(
+        [CounterSpec(modulus=256), CounterSpec(modulus=256, step=2), CounterSpec(modulus=256, samples=12)]
+    ),
     st.lists(st.integers(1, 100), max_size=30),
     st.integers(1, 50),
 )
@@ -260,5 +262,7 @@ def test_a_counter_puts_each_sample_in_its_place_however_it_is_read(counter, str
     "counts", [[199, 199, 200, 200, 0, 101, 101], [100, 100, 0, 1, 1], [99, 99, 0, 0], [199, 199, 100, 100]]
 )
 def test_no_ganglion_firmware_looks_lossy_where_its_counter_wraps(counts):
-    filled = CounterGaps(Counter(modulus=100, samples=2)).fill(np.ones((len(counts), 4)), np.array(counts))
+    filled = CounterGaps(CounterSpec(modulus=100, samples=2)).fill(
+        np.ones((len(counts), 4)), np.array(counts)
+    )
     assert len(filled) == len(counts)

@@ -11,13 +11,12 @@ import pytest
 from jeepney import DBusAddress, HeaderFields, MessageType, message_bus, new_method_return, new_signal
 from jeepney.io.blocking import open_dbus_connection
 
+from tests.support.bus import bus_command
+
 ADDRESS = "00:55:DA:B0:0A:1F"
 ADAPTER = "/org/bluez/hci0"
 DEVICE = f"{ADAPTER}/dev_{ADDRESS.replace(':', '_')}"
 SERVICE = f"{DEVICE}/service0001"
-BUS_CONFIG = """<busconfig><listen>unix:path={socket}</listen>
-<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>
-</busconfig>"""
 
 
 class Peripheral:
@@ -98,8 +97,7 @@ def in_range(peripheral, folder):
     """Meanwhile, new processes take a private bus for the system's, and find `peripheral` through it."""
     if not shutil.which("dbus-daemon"):
         pytest.skip("needs dbus-daemon")
-    (folder / "bus.conf").write_text(BUS_CONFIG.format(socket=folder / "bus"))
-    command = ["dbus-daemon", "--nofork", "--print-address", f"--config-file={folder}/bus.conf"]
+    command = bus_command(folder)
     stopped = threading.Event()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
         try:

@@ -1,5 +1,6 @@
 """Runs the command line as a user would."""
 
+import json
 import subprocess
 import sys
 import time
@@ -36,6 +37,10 @@ def invoke(*arguments):
     result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
+
+
+def verify(*arguments):
+    return [json.loads(line) for line in invoke("verify", *arguments).stdout.splitlines()]
 
 
 def wait_until(condition, timeout=60):

@@ -10,15 +10,13 @@ from jeepney import DBusAddress, message_bus, new_method_call
 from jeepney.io.blocking import open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
+from tests.support.bus import bus_command
 from tests.support.commands import COMMAND, wait_until
 
 LOGIND = "org.freedesktop.login1"
 NOTIFICATIONS = "org.freedesktop.Notifications"
 MOCK = "org.freedesktop.DBus.Mock"
 SYSTEM_PYTHON = "/usr/bin/python3"  # distributions build dbusmock's C dependencies for this one
-BUS_CONFIG = """<busconfig><listen>unix:path={socket}</listen>
-<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>
-</busconfig>"""
 
 
 class Desktop:
@@ -49,8 +47,7 @@ class Desktop:
     def start_logind(self):
         if not shutil.which("dbus-daemon") or not _has_dbusmock():
             pytest.skip("needs dbus-daemon and python3-dbusmock")
-        (self._folder / "bus.conf").write_text(BUS_CONFIG.format(socket=self._folder / "bus"))
-        command = ["dbus-daemon", "--nofork", "--print-address", f"--config-file={self._folder}/bus.conf"]
+        command = bus_command(self._folder)
         self._start(command, stdout=subprocess.PIPE).stdout.readline()
         self.bus = self._stack.enter_context(open_dbus_connection(self.address))
         self._mock(LOGIND, "--template", "logind")
