@@ -134,5 +134,5 @@ def test_a_file_that_is_not_what_its_name_says(tmp_path, name, cause):
 def test_without_mne_the_message_says_what_to_install(tmp_path, monkeypatch):
     path = save_with_mne(tmp_path / "a.fif")
     monkeypatch.setitem(sys.modules, "mne", None)
-    with pytest.raises(UserError, match=r"eegauthd\[research\]"):
+    with pytest.raises(UserError, match=r"\.\[research\]"):
         open_recording(path)
