@@ -103,8 +103,8 @@ class LearningRules(_Rules, frozen=True):
     checked_s: int = 24
     first_check_s: tuple[int, int] = (34, 60)  # nothing is learnt unless one check in this time passes
     first_margin: float = -0.2
-    checks_s: tuple[int, ...] = (44, 68)  # and each of these must
-    least_margin: float = -0.5
+    checks_s: tuple[int, ...] = tuple(range(44, 600, 24))  # and each of these must
+    least_margin: float = -0.3
 
 
 class ReplayRules(_Rules, frozen=True):

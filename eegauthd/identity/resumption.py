@@ -1,6 +1,7 @@
 """Whether the signal after a break continues the wearing before it. docs/decisions.md has the formula."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -22,9 +23,7 @@ class Resumption:
         mean = mean_of(rows)
         own = (rows - mean) / np.float32(len(rows) ** 0.5)
         self._alone = Reference(mean, own, rules.owner_weight, model.alone)
-        self._among_others = None
-        if model.cohort and fits_cohort(model, mean):
-            self._among_others = Reference(mean, own, rules.owner_weight, model.cohort)
+        self._variation = own
         # Where a signal is steady, people differ less too, so a match must be closer.
         steadiness = np.median(near(model.whitening, rows - mean, model.rules.recognition.softness, 0))
         least, usual, most = rules.steadiness
@@ -44,10 +43,17 @@ class Resumption:
         allowed = (self._model.rules.recognition.near_few_features - rules.few_features) / root
         nearness = self._alone.compare(mean[None], count).near.item() + allowed
         margin = nearness + rules.short_probe / count**0.5 + seating - self._least
-        if with_cohort and self._among_others and margin > -rules.cohort_helps:
+        if with_cohort and margin > -rules.cohort_helps and self._among_others:
             score = self._among_others.compare(mean[None], count).score.item()
             margin = max(margin, score + rules.cohort_seating * seating - rules.cohort_least)
         return margin
+
+    @cached_property
+    def _among_others(self) -> Reference | None:
+        model, mean = self._model, self._alone.mean
+        if model.cohort is None or not fits_cohort(model, mean):
+            return None
+        return Reference(mean, self._variation, self._rules.owner_weight, model.cohort)
 
 
 def _seating(before: Sequence[Second], after: Sequence[Second], rules: ResumeRules) -> float:

@@ -45,7 +45,9 @@ def _open(path: Path, format: str) -> Any:
     try:
         import mne
     except ImportError:
-        raise UserError(f"{format} files need MNE; in the source folder, run `pip install '.[research]'`") from None
+        raise UserError(
+            f"{format} files need MNE; in the source folder, run `pip install '.[research]'`"
+        ) from None
     try:
         raw = getattr(mne.io, f"read_raw_{format.lower()}")(path, verbose="critical")
     except Exception as error:  # MNE passes on whatever its parsers raise
