@@ -21,9 +21,14 @@ class ContactRules(msgspec.Struct, frozen=True, kw_only=True):
     longest_gap_s: float = 0.1  # within a window
     break_gap_s: float = 0.5
     break_off_s: float = 1.1
+    break_off_pair_s: float = 0.7  # two electrodes must both be off, which a lift shows only briefly
     swinging_share: float = 0.66  # of the electrodes, for the headset to be off
     tugged_uv: float = 100.0
     swing_lasts_s: float = 0.5  # a swing has turning points, at which it is briefly still
+
+    def break_off(self, electrodes: int) -> float:
+        """For how many seconds the headset must be off to make a break."""
+        return self.break_off_pair_s if electrodes == 2 else self.break_off_s
 
 
 class Contact:

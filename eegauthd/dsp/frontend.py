@@ -143,7 +143,8 @@ class Frontend:
             self._off_since = 0
             return
         self._off_since = self._off_since or end
-        if frame.moved or end - self._off_since >= self._rules.break_off_s * self._montage.rate - self._step:
+        longest = self._rules.break_off(len(frame.good)) * self._montage.rate - self._step
+        if frame.moved or end - self._off_since >= longest:
             self._head.reset()
 
     def _leave_out(self, frame: Frame, grades: np.ndarray) -> None:

@@ -69,6 +69,7 @@ class Wearing:
         self._memory, self._on_learnt, self._rules = replay, on_learnt, model.rules.wearing
         # A fault spoils every window that holds part of it, so it shows for longer than it lasts.
         self._patience = self._rules.ride_out_s + model.features.signal.window + STRETCH_S
+        self._break_off = model.rules.contact.break_off(len(model.columns))
         self._break: _Break | None = None
         self._off = self._time = 0.0
         self._refusal: Reason | None = "starting"
@@ -88,9 +89,9 @@ class Wearing:
             self._overloaded = second is None and bool(frame.windows)
         fault: Reason | None = frame.fault or ("overloaded" if self._overloaded else None)
         off = fault in ("no_contact", "wrong_units")
-        self._off = min(self._off + hop, contact.break_off_s) if off else max(0.0, self._off - hop / 2)
+        self._off = min(self._off + hop, self._break_off) if off else max(0.0, self._off - hop / 2)
         self._refusal = fault or (None if frame.confirmed else "collecting")
-        gone = off and (self._off >= contact.break_off_s or self.verdict.state == "no_signal")
+        gone = off and (self._off >= self._break_off or self.verdict.state == "no_signal")
         if frame.moved and not gone and fault != "no_samples":
             self._reseat()
             gone = off and self._break is not None
