@@ -100,5 +100,5 @@ def note(trials: Trials) -> str:
     shown = min(1.0, _SHOWN_BY / (people * (people - 1) / 2))
     return (
         f"thresholds come from {people} people, who can show a false-accept rate down to about {shown:.1%}; "
-        "below that the tail is extrapolated, with a margin"
+        "lower rates are extrapolated, and have not been tested"
     )
