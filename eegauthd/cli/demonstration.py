@@ -37,10 +37,10 @@ class Demonstration:
         self._tell(f"1/4 The owner, {OWNER}, is enrolled from {MIN_ENROLMENT_S} s of signal.")
         self._until("verifying", "no signal came")
         self._enrol()
-        self._tell("2/4 The daemon has to tell her from simulated guests, by EEG alone.")
+        self._tell("2/4 The daemon has to recognise her by EEG alone.")
         self._until("authenticated", "the owner was not recognised")
         self._hold(20, lambda event: event.user == OWNER, "the owner did not stay authenticated")
-        self._tell("3/4 A stranger takes over with no gap, which takes 30 s to notice.")
+        self._tell("3/4 A stranger takes over with no gap. Noticing takes 30 s.")
         self._headset.wear(STRANGER)
         loss = self._until("unrecognized", "the stranger was not refused")
         if loss.reason not in ("wearer_changed", "not_resumed"):
