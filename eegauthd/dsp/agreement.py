@@ -57,7 +57,7 @@ class Parting:
 
         Blinks come and go, so it is the weakest earlier stretch that says what to expect.
         """
-        rules, total = self._rules, np.float32(0)
+        rules, total = self._rules, np.zeros((), np.float32)
         for count, expected in enumerate(rules.parting_expected[: self._watched], 1):
             total = total + self._lately[-count]
             if np.square(total).sum(axis=0).max() > count * rules.parted_most**2:

@@ -64,7 +64,7 @@ def distributions(axes: Axes, scores: Scores) -> None:
     edges = np.histogram_bin_edges(scores.values[scored].astype(float), 50)
     for name, kind, colour in (("impostor", ~scores.genuine, ORANGE), ("genuine", scores.genuine, BLUE)):
         counts, _ = np.histogram(scores.values[scored & kind], edges)
-        axes.stairs(counts / max(counts.sum(), 1), edges, fill=True, alpha=0.55, color=colour, label=name)
+        axes.stairs(counts / (counts.sum() or 1), edges, fill=True, alpha=0.55, color=colour, label=name)
     axes.set(xlabel="score", ylabel="share of trials")
     axes.yaxis.set_major_formatter(_percent)
     axes.legend()

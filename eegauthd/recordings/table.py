@@ -82,7 +82,7 @@ def _numbers(
         values[:, place] = _clock_seconds(cells) if clock else _floats(cells, preview.dialect.decimal)
         unreadable[:, place] = np.isnan(values[:, place]) & ~cells.isin(MISSING).to_numpy()
     keep = np.isfinite(values).sum(axis=1) > 0
-    for row, place in np.argwhere(unreadable & keep[:, None])[:1]:
+    for row, place in np.argwhere(unreadable & keep[:, None])[:1].tolist():
         cell = str(frame[str(wanted[place])].iloc[row])[:40]
         due = "a time with seconds" if wanted[place] == time else "a number"
         raise UserError(f"line {line + row}, column {wanted[place] + 1}, has {cell!r} where {due} is due")
