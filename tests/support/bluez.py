@@ -56,7 +56,7 @@ class Peripheral:
                     bus.send(new_method_return(message, *self._answer(message)))
             while self._started and time.monotonic() > self._started + (self._sent + 1) / self._rate:
                 for uuid, value in self._packets(self._sent):
-                    self._change(self._paths[uuid], Value=("ay", value))
+                    self._notify(self._paths[uuid], value)
                 self._sent += 1
             if self._objects[ADAPTER][1]["Discovering"][1]:
                 self._change(DEVICE, RSSI=("n", -50))
@@ -84,6 +84,11 @@ class Peripheral:
             case "WriteValue":
                 self._started = self._started or time.monotonic()
         return ()
+
+    def _notify(self, path, value):
+        """BlueZ notifies only while subscribed. A later value can crash a driver that is being released."""
+        if self._objects[path][1]["Notifying"][1]:
+            self._change(path, Value=("ay", value))
 
     def _change(self, path, **changed):
         interface, properties = self._objects[path]
