@@ -19,6 +19,9 @@ RETRY_S = (0.25, 4.0)  # the wait before reconnecting doubles from the first to 
 _STEADY_S = 10.0  # signal for this long resets that wait
 _READ_SLACK_S = 0.3
 
+# NumPy lets go of the interpreter at each small step, and feeds that all want it spend their time switching.
+_frontend_lock = threading.Lock()
+
 log = logging.getLogger(__name__)
 
 
@@ -131,7 +134,8 @@ class Feed(threading.Thread):
             if self._renewing.is_set() or self._recognisers.current[key].model is not recogniser.model:
                 self._post(Lost("disconnected", "connecting again"))
                 return
-            frames = frontend.push(samples)
+            with _frontend_lock:
+                frames = frontend.push(samples)
             if not self._deliver(frames, recogniser, when, arrived):
                 self._post(Lost("overloaded", "the worker has fallen too far behind"))
                 return
