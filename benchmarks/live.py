@@ -54,17 +54,32 @@ def idle(quick: bool) -> Iterator[Row]:
 
 
 def many(quick: bool) -> Iterator[Row]:
-    names, seconds = rig.stream_names(8 if quick else 128), 5 if quick else 20
+    """The most headsets that this machine serves with no window dropped."""
+    counts, seconds = ((8,), 5) if quick else ((128, 96, 64, 32), 20)
+    for index, count in enumerate(counts):
+        try:
+            figures = _serve(count, seconds)
+        except RuntimeError as error:
+            if count == counts[-1]:
+                raise
+            print(f"{count} headsets: {error}", file=sys.stderr)
+        else:
+            too_many = f"; {counts[index - 1]} were too many" if index else ""
+            yield Row(f"{count} headsets, with no window dropped", figures + too_many)
+            return
+
+
+def _serve(count: int, seconds: int) -> str:
+    names = rig.stream_names(count)
     with rig.fresh_home() as paths, streaming(names, MONTAGE) as outlets, rig.daemon(paths, names) as daemon:
         rig.vouch_for_all(paths, names)
         before, meter = _dropped(paths), rig.Meter(daemon)
-        (heard,) = listen(paths, [], round(len(names) * seconds / HOP_S))
-        cpu, dropped = meter.cpu_percent(), _dropped(paths) - before
+        (heard,) = listen(paths, [], round(count * seconds / HOP_S))
+        cpu = meter.cpu_percent()
+        if dropped := _dropped(paths) - before:
+            raise RuntimeError(f"{dropped} windows were dropped")
         slow = np.percentile(daemon_latencies(heard, outlets.push_times()).events, 99)
-    yield Row(
-        f"{len(names)} headsets",
-        f"{shown(cpu)}% of a core; {dropped} windows dropped; 99th percentile {ms(slow)}",
-    )
+    return f"{shown(cpu)}% of a core; 99th percentile {ms(slow)}"
 
 
 def _dropped(paths: Paths) -> int:
