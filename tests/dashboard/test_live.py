@@ -16,15 +16,16 @@ def terminal(paths):
 
 
 def test_it_follows_a_daemon_outlasts_it_and_gives_the_terminal_back(paths, terminal):
-    screen_with = terminal.wait_for
+    screen_with, first_event = terminal.wait_for, "authenticated ada via eeg (match)"
     with ScriptedDaemon(paths, quality={"TP9": "hum"}, **PRESENT) as daemon:
         terminal.run(f"echo before; {shlex.join(COMMAND)} dashboard")
-        screen = screen_with("AUTHENTICATED  ada via eeg")
+        screen = screen_with(first_event)  # the rest can be drawn before the subscription has joined
+        assert "AUTHENTICATED  ada via eeg" in screen
         assert "TP9 hum" in screen
         assert "No guard is running" in screen
         assert "before" not in screen
         daemon.say(**ABSENT)
-        assert "authenticated ada via eeg (match)" in screen_with("NO SIGNAL")
+        assert first_event in screen_with("NO SIGNAL")
     assert "NO SIGNAL" not in screen_with("waiting for the daemon")
     with ScriptedDaemon(paths, run="second", **PRESENT | {"user": "grace"}):
         screen_with("AUTHENTICATED  grace")
